@@ -11,7 +11,7 @@ from benchmarks.calibration import draw_calibration, share_right
 from benchmarks.corpora import load_corpus
 from benchmarks.workspace import Workspace, print_table
 from bothways import defaults
-from bothways.data.predictions import Input
+from bothways.data.inputs import Input
 from bothways.data.scores import score_spans
 from bothways.lm.states import Tap
 from bothways.tasks.settings import Settings

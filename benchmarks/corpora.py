@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bothways.data.examples import Dataset, Example
 from bothways.data.reading import read_dataset
+from bothways.data.records import ReadOptions
 
 _FILES = {
     "ai": ("crossner/ai", "train.txt", "dev.txt", "test.txt"),
@@ -35,20 +36,24 @@ class Corpus:
 
 @cache
 def load_corpus(data: Path, name: str) -> Corpus:
-    """One of `_FILES`, `fewnerd` or `wikigold`."""
+    """One of `_FILES`, `wikigold`, `fewnerd`, `banking77` or `sick`."""
+    if name == "sick":
+        entailment = ReadOptions(label_column="entailment_judgment")
+        files = (data / f"sick/SICK_{part}.txt" for part in ("train", "trial", "test_annotated"))
+        return Corpus(*(read_dataset(file, entailment) for file in files))
     if name == "wikigold":
         whole = read_dataset(data / "wikigold/wikigold.conll.txt")
         documents = list(dict.fromkeys(example.document for example in whole.examples))
         parts = [set(documents[0::4]), set(documents[2::4]), set(documents[1::2])]
         groups = [[one for one in whole.examples if one.document in part] for part in parts]
         return Corpus(*(replace(whole, examples=group) for group in groups))
-    if name == "fewnerd":
-        whole = read_dataset(data / "fewnerd/train.txt")
+    if ending := {"fewnerd": "txt", "banking77": "csv"}.get(name):
+        whole, test = (read_dataset(data / name / f"{part}.{ending}") for part in ("train", "test"))
         train = [example for number, example in enumerate(whole.examples) if number % 10]
         dev = replace(whole, examples=whole.examples[::10])
-        return Corpus(replace(whole, examples=train), dev, read_dataset(data / "fewnerd/test.txt"))
-    folder, *files = _FILES[name]
-    return Corpus(*(read_dataset(data / folder / file) for file in files))
+        return Corpus(replace(whole, examples=train), dev, test)
+    folder, *names = _FILES[name]
+    return Corpus(*(read_dataset(data / folder / file) for file in names))
 
 
 def raw_lines(examples: Iterable[Example]) -> list[str]:

@@ -10,11 +10,11 @@ from typing import Any
 from bothways.backward.context import choose_context
 from bothways.backward.saved import CHECKPOINT
 from bothways.backward.training import train_backward
+from bothways.data.files import write_whole
 from bothways.lm.backbone import load_backbone
 from bothways.lm.hardware import choose_hardware
 from bothways.lm.sources import locate
 from bothways.studies.kept_states import KeptStates
-from bothways.studies.study import write_whole
 from bothways.tasks.features import Featurizer
 
 

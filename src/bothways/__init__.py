@@ -15,12 +15,15 @@ if TYPE_CHECKING:
     from bothways.data.comparison import score
     from bothways.data.summary import inspect
     from bothways.data.writers import write_predictions
+    from bothways.integrations.batches import BatchTagger
+    from bothways.integrations.corpus import predict_to_folder
     from bothways.studies.comparison import compare
     from bothways.studies.probing import probe
     from bothways.tasks.tagger import Tagger, load
     from bothways.tasks.training import train
 
 __all__ = [
+    "BatchTagger",
     "Bias",
     "BothwaysError",
     "Prediction",
@@ -32,6 +35,7 @@ __all__ = [
     "inspect",
     "load",
     "load_bias",
+    "predict_to_folder",
     "probe",
     "score",
     "train",
@@ -41,6 +45,7 @@ __all__ = [
 
 # Imported on first use, so that work on data alone never waits for torch.
 _MODULES = {
+    "BatchTagger": "integrations.batches",
     "Bias": "bias.saved",
     "Tagger": "tasks.tagger",
     "compare": "studies.comparison",
@@ -49,6 +54,7 @@ _MODULES = {
     "inspect": "data.summary",
     "load": "tasks.tagger",
     "load_bias": "bias.saved",
+    "predict_to_folder": "integrations.corpus",
     "probe": "studies.probing",
     "score": "data.comparison",
     "train": "tasks.training",

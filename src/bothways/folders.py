@@ -10,12 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from bothways import cards
 from bothways.errors import BothwaysError
 
 FORMAT_VERSION = 1
-MANIFEST = "bothways.json"
+MANIFEST, CARD = "bothways.json", "README.md"
 TAGGER, BACKWARD_LM, BIAS, CHECKPOINT = "tagger", "backward LM", "bias", "checkpoint"
 """The kinds of folder."""
+
+_CARDS = {TAGGER: cards.tagger_card, BACKWARD_LM: cards.backward_card, BIAS: cards.bias_card}
 
 
 def is_saved_folder(folder: Path) -> bool:
@@ -36,13 +39,16 @@ def check_destination(folder: Path, kind: str) -> None:
             f"{folder} exists and is not a bothways {kind}, so it will not be overwritten. "
             "Choose another folder."
         )
-    ours = {MANIFEST, *_parse_manifest(folder)["files"]}
+    saved = _parse_manifest(folder)["files"]
+    ours = {MANIFEST, *saved}
+    if (folder / CARD).is_file() and _checksum(folder / CARD) != saved.get(CARD):
+        ours.discard(CARD)  # Someone has written their own words in it.
     # File browsers leave these behind in any folder that is opened.
     foreign = sorted(set(_file_names(folder)) - ours - {".DS_Store", "Thumbs.db"})
     if foreign:
         raise BothwaysError(
-            f"{folder} holds {foreign[0]}, which bothways did not write and replacing the folder "
-            "would delete. Move that file, or choose another folder."
+            f"{folder} holds {foreign[0]}, which is not as bothways wrote it, and which replacing "
+            "the folder would delete. Move that file, or choose another folder."
         )
 
 
@@ -59,6 +65,9 @@ def write_folder(folder: Path, kind: str, fields: Mapping[str, Any]) -> Iterator
         staged = Path(scratch) / "new"
         staged.mkdir()
         yield staged
+        if kind in _CARDS:
+            card = _CARDS[kind]({"kind": kind, **fields})
+            (staged / CARD).write_text(card, encoding="utf-8", newline="\n")
         files = {name: _checksum(staged / name) for name in _file_names(staged)}
         manifest = {"format_version": FORMAT_VERSION, "kind": kind, **fields, "files": files}
         (staged / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -90,7 +99,7 @@ def read_manifest(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
     if manifest["kind"] != kind:
         raise BothwaysError(f"{folder} holds a {manifest['kind']}, not a {kind}.")
     for name in manifest["files"]:
-        if not (folder / name).is_file():
+        if not name.endswith(CARD) and not (folder / name).is_file():
             raise BothwaysError(f"{folder / name} is missing. Copy the whole folder again.")
     try:
         yield manifest

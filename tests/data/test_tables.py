@@ -4,7 +4,7 @@ import io
 import pytest
 
 from bothways import BothwaysError
-from bothways.data.predictions import read_inputs
+from bothways.data.inputs import read_inputs
 from bothways.data.records import ReadOptions
 from tests.data.helpers import problems, read, spans, words
 

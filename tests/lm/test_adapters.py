@@ -58,10 +58,15 @@ def test_a_prefix_equals_transformers_cache_of_past_tokens(adapted, make_model, 
     ("architecture", "kind", "options", "count"),
     [
         # Three layers, 32 wide. Llama's two key heads of 8 make keys and values 16 wide.
-        ("llama", "lora", {"rank": 2}, 3 * 2 * (2 * (32 + 32) + 2 * (32 + 16))),
+        ("llama", "lora", {"rank": 2}, 3 * 2 * (2 * (32 + 32) + 2 * (32 + 16) + 3 * (32 + 48))),
         ("llama", "lora", {"rank": 3, "target_modules": "v_proj,up_proj"}, 3 * 3 * (48 + 80)),
-        ("gpt2", "lora", {"rank": 2}, 3 * 2 * ((32 + 96) + (32 + 32))),
-        ("bert", "lora", {"rank": 2}, 3 * 2 * 4 * (32 + 32)),
+        (
+            "gpt2",
+            "lora",
+            {"rank": 2, "target_modules": "attention"},
+            3 * 2 * ((32 + 96) + (32 + 32)),
+        ),
+        ("bert", "lora", {"rank": 2}, 3 * 2 * (4 * (32 + 32) + 2 * (32 + 48))),
         ("llama", "prefix", {"prefix_length": 5}, 2 * 3 * 5 * 16),
         ("bert", "prefix", {"prefix_length": 5}, 2 * 3 * 5 * 32),
     ],
@@ -87,7 +92,7 @@ def test_a_prefix_counts_against_the_positions(adapted):
 @pytest.mark.parametrize(
     ("kind", "options", "cause"),
     [
-        ("lora", {"target_modules": ["q_proj", "nope"]}, "among: self_attn.q_proj"),
+        ("lora", {"target_modules": ["q_proj", "nope"]}, "attention, self_attn.q_proj"),
         ("lora", {"rank": 0}, "--rank must be"),
         ("prefix", {"rank": 4}, "need --adapt lora"),
         ("full", {"prefix_length": 4}, "needs --adapt prefix"),

@@ -6,7 +6,8 @@ from typing import Any
 
 from bothways.backward.saved import BackwardLM
 from bothways.errors import BothwaysError
-from bothways.folders import is_saved_folder, recover
+from bothways.folders import is_saved_folder
+from bothways.hub import find_folder
 from bothways.lm.backbone import Backbone
 from bothways.lm.decoder import Decoder
 from bothways.lm.sources import ModelSource, locate
@@ -99,8 +100,10 @@ def choose_context(name: str, backbone: Backbone) -> RightContext | None:
         return Echo(backbone)
     if name == "auto":
         return _shipped(backbone)
-    folder = Path(name).expanduser()
-    recover(folder)
+    try:
+        folder = find_folder(name)
+    except BothwaysError:  # It may yet be a transformers model on the hub.
+        folder = Path(name)
     if is_saved_folder(folder):
         return _own(BackwardLM.load(folder), folder, backbone)
     if folder.is_dir() and not (folder / "config.json").is_file():

@@ -13,6 +13,7 @@ from bothways.backward.corpus import Row
 from bothways.backward.network import BackwardNetwork
 from bothways.errors import BothwaysError
 from bothways.lm.batching import PADDING, batches_by_length, pad_right
+from bothways.lm.team import ALONE, Team
 
 _UNIFORM_CANDIDATES = 256
 _EXACT_BATCH_TOKENS = 256  # Each token costs a row of logits as long as the vocabulary.
@@ -35,24 +36,30 @@ def _predict(network: BackwardNetwork, rows: Sequence[Row]) -> tuple[Tensor, Ten
     return network.predictions(ids[:, :-1])[real], ids[:, 1:][real]
 
 
-def sampled_loss(network: BackwardNetwork, rows: Sequence[Row], seed: int) -> Tensor:
-    """Count the batch's tokens, and give its cross-entropy against a sample of the vocabulary.
+def sampled_loss(
+    network: BackwardNetwork, rows: Sequence[Row], seed: int, team: Team = ALONE
+) -> Tensor:
+    """Count the batch's tokens, and give this process's part of its sampled cross-entropy.
 
     The full softmax would cost several times the rest of the network. The candidates are the
     batch's own tokens and a few drawn uniformly, each corrected for its chance of being there.
     """
-    predictions, targets = _predict(network, rows)
+    own = team.share(rows)
+    # A process that is left without a row still runs one, at a weight of nothing.
+    predictions, own_targets = _predict(network, own or rows[:1])
+    targets = own_targets.new_tensor([token for row in rows for token in row[1:]])
     size = network.shape.vocabulary_size
     network.token_counts += torch.bincount(targets, minlength=size)
     generator = torch.Generator().manual_seed(seed)
     uniform = torch.randint(size, (_UNIFORM_CANDIDATES,), generator=generator).to(targets.device)
-    candidates, places = torch.cat([targets, uniform]).unique(return_inverse=True)
+    candidates = torch.cat([targets, uniform]).unique()
     log_unigram = network.log_unigram()[candidates]
     expected_draws = len(targets) * log_unigram.exp() + _UNIFORM_CANDIDATES / size
     bias = log_unigram - (-torch.expm1(-expected_draws)).log()
     table = functional.embedding(candidates, network.embeddings)
     logits = functional.linear(predictions, table, bias - bias.median())
-    return functional.cross_entropy(logits, places[: len(targets)])
+    loss = functional.cross_entropy(logits, torch.searchsorted(candidates, own_targets))
+    return loss * (bool(own) * len(own_targets) / len(targets))
 
 
 @torch.no_grad()

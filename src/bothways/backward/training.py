@@ -21,6 +21,7 @@ from bothways.lm.backbone import load_backbone
 from bothways.lm.hardware import Hardware, choose_hardware
 from bothways.lm.sources import locate
 from bothways.lm.subwords import Subwords
+from bothways.lm.team import Team, join_team
 from bothways.lm.weights import load_tensors
 from bothways.reporting import Progress, log, no_progress
 
@@ -75,11 +76,12 @@ def train_backward(
     _check_options(minutes, tokens, size)
     files, folder = list_files(text), Path(out)
     _check_files(files, encoding)
+    team = join_team(device)
     recover(folder)
     check_destination(folder, BACKWARD_LM)
     if (folder / CHECKPOINT).exists() and not resume:
         raise BothwaysError(f"{folder} holds an unfinished run. Pass --resume, or delete it.")
-    hardware = choose_hardware(device, dtype)
+    hardware = choose_hardware(team.device, dtype)
     source = locate(str(model))
     subwords = Subwords(source)
     shape = Shape.of_size(size, subwords.size)
@@ -101,11 +103,13 @@ def train_backward(
     parameters = sum(parameter.numel() for parameter in lm.network.parameters())
     log.info("Backward LM: %d x %d, %.1fM parameters.", size, shape.width, parameters / 1e6)
 
-    _spend_budget(lm, run, corpus, hardware, folder, progress)
+    _spend_budget(lm, run, corpus, hardware, team, folder, progress)
     with hardware.autocast():
         held_out = measure_perplexity(lm.network, corpus.held_out)
     lm.training = asdict(run) | {"held_out": asdict(held_out)}
-    lm.save(folder)
+    if team.leads:
+        lm.save(folder)
+    team.wait()
     log.info(
         "Trained on %s tokens in %.1f minutes.", f"{run.tokens_seen:,}", run.seconds_spent / 60
     )
@@ -147,11 +151,20 @@ def _resumed_run(asked: Run, lm: BackwardLM, shape: Shape, vocabulary: str, fold
 
 
 def _spend_budget(
-    lm: BackwardLM, run: Run, corpus: Corpus, hardware: Hardware, folder: Path, progress: Progress
+    lm: BackwardLM,
+    run: Run,
+    corpus: Corpus,
+    hardware: Hardware,
+    team: Team,
+    folder: Path,
+    progress: Progress,
 ) -> None:
     optimizer = Optimizer(lm.network, hardware.dtype)
     if (folder / CHECKPOINT).exists():
         optimizer.restore(load_tensors(folder / CHECKPOINT))
+    parameters = list(lm.network.parameters())
+    team.copy_from_leader(parameters)
+    team.wait()  # All have read the folder before it is written again.
     batches = corpus.batches(run.position)
     started = time.monotonic() - run.seconds_spent
     last_checkpoint, checkpoints = run.seconds_spent, 0
@@ -159,12 +172,17 @@ def _spend_budget(
         rows = next(batches)
         run.steps += 1
         with hardware.autocast():
-            loss = sampled_loss(lm.network, rows, seed=run.seed + run.steps)
+            loss = sampled_loss(lm.network, rows, run.seed + run.steps, team)
         torch.autograd.backward(loss)
+        team.add_gradients(parameters)
         optimizer.step(min(run.steps / _WARM_UP_STEPS, 1.0, (1 - run.done) / _DECAY_SHARE))
         run.tokens_seen += sum(len(row) - 1 for row in rows)
-        run.seconds_spent = time.monotonic() - started
-        if run.seconds_spent - last_checkpoint >= _CHECKPOINT_SECONDS and run.done < 1:
+        run.seconds_spent = team.leaders(time.monotonic() - started)
+        if (
+            team.leads
+            and run.seconds_spent - last_checkpoint >= _CHECKPOINT_SECONDS
+            and run.done < 1
+        ):
             last_checkpoint, checkpoints = run.seconds_spent, checkpoints + 1
             lm.training = asdict(run)
             lm.save(folder, optimizer.state())

@@ -17,6 +17,7 @@ from bothways.bias.vocabulary import Files, Vocabulary
 from bothways.data.files import PathLike
 from bothways.errors import BothwaysError
 from bothways.folders import BIAS, read_manifest, write_folder
+from bothways.hub import find_folder
 from bothways.lm.hardware import Hardware, choose_hardware
 from bothways.lm.predictor import Predictor
 from bothways.lm.sources import locate
@@ -226,7 +227,7 @@ def load_bias(
     folder: PathLike, *, model: PathLike | None = None, device: str = "auto", dtype: str = "auto"
 ) -> Bias:
     """Open a saved bias, for the model that it was fitted to or another with that vocabulary."""
-    path, hardware = Path(folder).expanduser(), choose_hardware(device, dtype)
+    path, hardware = find_folder(folder), choose_hardware(device, dtype)
     with read_manifest(path, BIAS) as saved:
         base = saved["base_model"]
         vocabulary = Vocabulary(

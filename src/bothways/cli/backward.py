@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 import bothways
 from bothways import defaults
-from bothways.cli.console import print_json, progress_bar
+from bothways.cli.console import is_leader, print_json, progress_bar
 from bothways.cli.options import Device, Dtype, Encoding, Json, Model, Seed, TextFiles
 
 app = Typer(help="Train and measure backward language models.", no_args_is_help=True)
@@ -49,7 +49,8 @@ def train(
             dtype=dtype,
             progress=progress,
         )
-    _print_perplexity("Held-out perplexity", asdict(held_out), json)
+    if is_leader():
+        _print_perplexity("Held-out perplexity", asdict(held_out), json)
 
 
 @app.command()

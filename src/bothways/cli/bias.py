@@ -17,7 +17,7 @@ from bothways.reporting import log
 
 app = Typer(help="Adapt a language model to a domain from token counts.", no_args_is_help=True)
 
-Folder = Annotated[Path, Argument(metavar="DIR", help="A folder from `bias fit`.")]
+Folder = Annotated[str, Argument(metavar="DIR", help="A folder from `bias fit`, or a hub id.")]
 OtherModel = Annotated[
     str | None, Option(metavar="ID|DIR", help="Another model with the same vocabulary.")
 ]

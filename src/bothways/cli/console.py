@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -26,6 +27,13 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
+def is_leader() -> bool:
+    """False in all but one of the processes that have trained together."""
+    from torch import distributed  # Training has imported it by now.
+
+    return not distributed.is_initialized() or distributed.get_rank() == 0
+
+
 def print_json(value: dict[str, Any]) -> None:
     """One JSON object on one line."""
     print(json.dumps(value, ensure_ascii=False))
@@ -47,7 +55,7 @@ def progress_bar() -> Iterator[Progress]:
         console=console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
+        disable=not sys.stderr.isatty() or os.environ.get("LOCAL_RANK", "0") != "0",
     )
     task = bar.add_task("Loading", total=None)
 

@@ -9,14 +9,14 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from bothways.cli import backward, bias, data, studies, tagging
+from bothways.cli import backward, bias, data, predicting, studies, tagging
 from bothways.cli.console import NoticeHandler, printable
 from bothways.errors import BothwaysError
 from bothways.reporting import log
 
 app = Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
-    *(tagging.train, tagging.predict, tagging.evaluate, data.inspect, data.score),
+    *(tagging.train, predicting.predict, tagging.evaluate, data.inspect, data.score),
     *(studies.compare, studies.probe),
 ):
     app.command(no_args_is_help=True)(command)

@@ -12,6 +12,7 @@ from bothways.data.examples import TASKS
 from bothways.data.records import INPUT_FORMATS, JSON_FLAVOURS
 
 Labelled = Annotated[Path, Argument(help="Labelled data: a file, or a folder of files.")]
+SavedTagger = Annotated[str, Argument(metavar="DIR", help="A folder from `train`, or a hub id.")]
 Gold = Annotated[Path, Argument(help="The right labels: a file, or a folder of files.")]
 TextFiles = Annotated[
     list[Path], Argument(help="Text files, plain or gzipped, or folders of them.")

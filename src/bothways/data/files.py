@@ -1,4 +1,4 @@
-"""Files and standard input as lines of text, within stated limits."""
+"""Files and standard input as lines of text, within stated limits, and files written whole."""
 
 import gzip
 import io
@@ -7,15 +7,17 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
+from uuid import uuid4
 
 from bothways.errors import BothwaysError
 
 PathLike = str | os.PathLike[str]
 
 STDIN = Path("-")
+UNFINISHED = ".unfinished"
 MAX_LINE_CHARACTERS = 10_000_000
 MAX_JSON_CHARACTERS = 1_000_000_000
 """Tools export a whole project as one line of JSON, so such a line gets more room."""
@@ -60,9 +62,12 @@ def list_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 
 
 def read_lines(
-    path: Path, encoding: str = "utf-8", *, limit: int = MAX_LINE_CHARACTERS
+    path: Path, encoding: str = "utf-8", *, limit: int = MAX_LINE_CHARACTERS, checked: bool = True
 ) -> Iterator[str]:
-    """Stream a plain or gzipped file's lines, each with its own line ending."""
+    """Stream a plain or gzipped file's lines, each with its own line ending.
+
+    A caller that turns `checked` off must pass what it reads to `check_text`.
+    """
     name = source_name(path)
     try:
         with ExitStack() as stack:
@@ -74,8 +79,12 @@ def read_lines(
             text = io.TextIOWrapper(raw, encoding, errors="surrogateescape", newline="")
             stack.callback(text.detach)
             for number, line in enumerate(iter(lambda: text.readline(limit + 1), ""), 1):
-                if len(line) > limit or "\0" in line or not line.isascii():
-                    _check_line(line, f"{name}, line {number}", encoding, limit)
+                if checked and ("\0" in line or not line.isascii()):
+                    check_text(line, f"{name}, line {number}", encoding)
+                if len(line) > limit:
+                    raise BothwaysError(
+                        f"{name}, line {number}: longer than {limit:,} characters. Split the line."
+                    )
                 yield line.removeprefix("\ufeff") if number == 1 else line
     except LookupError as error:
         raise BothwaysError(f"--encoding {encoding} is not a known text encoding.") from error
@@ -85,7 +94,8 @@ def read_lines(
         raise BothwaysError(f"Cannot read {name}: {error}.") from error
 
 
-def _check_line(line: str, where: str, encoding: str, limit: int) -> None:
+def check_text(line: str, where: str, encoding: str) -> None:
+    """Refuse what was not text in this encoding."""
     if "\0" in line:
         raise BothwaysError(
             f"{where}: a NUL byte, so this is not {encoding} text. For UTF-16 (Windows calls it "
@@ -97,5 +107,20 @@ def _check_line(line: str, where: str, encoding: str, limit: int) -> None:
             f"{where}: byte 0x{ord(bad[0]) - 0xDC00:02x} is not {encoding}. Save the file as "
             "UTF-8, or name its encoding, such as --encoding cp1252."
         )
-    if len(line) > limit:
-        raise BothwaysError(f"{where}: longer than {limit:,} characters. Split the line.")
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Yield a hidden file to fill, which then becomes `path`. A kill never leaves half of one."""
+    unfinished = path.with_name(f".{path.name}.{uuid4().hex}{UNFINISHED}")
+    try:
+        yield unfinished
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """`written_whole`, for a text."""
+    with written_whole(path) as unfinished:
+        unfinished.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")

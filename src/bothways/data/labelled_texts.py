@@ -6,7 +6,7 @@ from typing import Any
 
 from bothways.data.examples import Example, Task
 from bothways.data.formats.fields import BadRecord, is_list
-from bothways.data.formats.text_fields import NUMBER, choose_label, choose_texts, texts_of
+from bothways.data.formats.text_fields import choose_label, choose_texts, number_in, texts_of
 from bothways.data.records import Reading, Record, shorten
 from bothways.errors import BothwaysError
 
@@ -39,7 +39,7 @@ def labelled_texts(
     task = reading.task or _judge([label for *_, label in found], name, reading)
     examples = []
     for record, text, pair, label in found:
-        number = _number(label)
+        number = number_in(label)
         if task == "regression" and number is None:
             message = f"{shorten(label)} is not a number. Mend it, or pass --task classes."
             reading.fail(record.where(), "bad value", message)
@@ -68,13 +68,8 @@ def _label(value: Any, class_names: Sequence[str] | None, reading: Reading) -> s
     return "" if label == "-1" else names[int(label)]  # `datasets` hides a test label as -1.
 
 
-def _number(label: str) -> float | None:
-    number = float(label.replace(",", ".")) if NUMBER.fullmatch(label) else math.nan
-    return number if math.isfinite(number) else None
-
-
 def _judge(labels: Sequence[str], name: str, reading: Reading) -> Task:
-    numbers = [number for number in map(_number, labels) if number is not None]
+    numbers = [number for number in map(number_in, labels) if number is not None]
     if 2 * len(numbers) <= len(labels):
         return "classes"
     if comma := next((label for label in labels if "," in label), None):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from html import escape
 
+from bothways.data.highlighting import STYLE, Highlighter
 from bothways.data.predictions import Prediction
 
-_GOLDEN_ANGLE = 137.5  # Each new hue lands as far as it can from those before.
 _HEAD = """<!DOCTYPE html>
 <html>
 <head>
@@ -18,32 +18,14 @@ _HEAD = """<!DOCTYPE html>
 body { font: 17px/2 system-ui, sans-serif; max-width: 52em; margin: 2em auto; padding: 0 1em; }
 article { border-top: 1px solid #8884; padding: .6em 0; }
 header { font-size: .7em; opacity: .65; overflow-wrap: anywhere; }
-p { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
-mark { background: hsl(var(--hue) 85% 84%); color: #111; border-radius: .3em; padding: .15em .3em;
-  -webkit-box-decoration-break: clone; box-decoration-break: clone; }
-mark::after { content: attr(data-label); font-size: .65em; font-weight: 700; white-space: nowrap;
-  margin-inline-start: .5em; unicode-bidi: isolate; }
-</style>
-</head>
-<body>
 """
 
 
 def html_page(predictions: Iterable[Prediction]) -> Iterator[str]:
-    """The page in pieces. Labels are drawn by the style sheet, so copied text is the user's own."""
-    yield _HEAD
-    hues: dict[str, int] = {}
-    for prediction in predictions:
-        yield f'<article><header>{escape(prediction.where)}</header><p dir="auto">'
-        position = 0
-        for start, end, label, text, score in prediction.spans:
-            kind = "" if prediction.task == "regression" else label
-            hue = hues.setdefault(kind, round(45 + _GOLDEN_ANGLE * len(hues)) % 360)
-            yield (
-                f'{escape(prediction.text[position:start])}<mark style="--hue:{hue}" '
-                f'data-label="{escape(label)}" title="score {score:.2f}">{escape(text)}</mark>'
-            )
-            position = end
-        pair = "" if prediction.pair is None else f"\n{prediction.pair}"
-        yield f"{escape(prediction.text[position:] + pair)}</p></article>\n"
+    """The page in pieces."""
+    yield f"{_HEAD}{STYLE}</style>\n</head>\n<body>\n"
+    highlighter = Highlighter()
+    for one in predictions:
+        paragraph = highlighter.paragraph(one.text, one.pair, one.spans, one.task)
+        yield f"<article><header>{escape(one.where)}</header>{paragraph}</article>\n"
     yield "</body>\n</html>\n"

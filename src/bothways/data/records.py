@@ -1,14 +1,29 @@
 """What the format readers are told, and what they hand back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from bothways.data.examples import Problem, Task
+from bothways.data.files import read_lines
 from bothways.errors import BothwaysError, require_choice
 
-INPUT_FORMATS = ("auto", "conll", "conllu", "csv", "tsv", "json", "jsonl", "brat", "text")
+INPUT_FORMATS = (
+    "auto",
+    "conll",
+    "conllu",
+    "csv",
+    "tsv",
+    "json",
+    "jsonl",
+    "parquet",
+    "brat",
+    "text",
+)
 JSON_FLAVOURS = ("doccano", "prodigy", "label-studio", "spacy")
+
+_ID_NAMES = ("id", "idx", "uid", "uuid", "docid")
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -96,12 +111,25 @@ class Record:
         return f"{self.source}, {self.unit} {number}"
 
 
+@dataclass(frozen=True)
+class Rejected:
+    """A record that cannot be tagged: a message that starts with its place, and its fields."""
+
+    error: str
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        names = [key for key in self.fields if str(key).lower().split("_")[-1] in _ID_NAMES]
+        return "".join(f"{name} {shorten(self.fields[name])}, " for name in names[:1]) + self.error
+
+
 @dataclass
 class Reading:
     """One pass over some input: its options, and what the readers have found out so far.
 
     Without `needs_labels` the input is text to tag: labels are ignored, layouts are judged from
     the first lines, and a fatal problem is raised at once, since output is already flowing.
+    Where there is a list of `rejected` records, it goes there instead.
     """
 
     options: ReadOptions
@@ -111,6 +139,11 @@ class Reading:
     columns: dict[str, str | int] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    rejected: list[Rejected] | None = None
+
+    def lines(self, path: Path, limit: int) -> Iterator[str]:
+        """Whoever keeps a list of rejected records checks each record for bad bytes."""
+        return read_lines(path, self.options.encoding, limit=limit, checked=self.rejected is None)
 
     def note(self, message: str) -> None:
         """Record a decision that the user should know of, once."""
@@ -121,12 +154,16 @@ class Reading:
         if self.needs_labels:
             self.problems.append(Problem(where, kind, message))
 
-    def fail(self, where: str, kind: str, message: str) -> None:
+    def fail(self, where: str, kind: str, message: str, record: object = None) -> None:
         """Record a problem that makes the data unfit for use."""
         problem = Problem(where, kind, message, fatal=True)
-        if not self.needs_labels:
+        if self.needs_labels:
+            self.problems.append(problem)
+        elif self.rejected is None:
             raise BothwaysError(str(problem))
-        self.problems.append(problem)
+        else:
+            fields = dict(record) if isinstance(record, Mapping) else {}
+            self.rejected.append(Rejected(str(problem), fields))
 
 
 def shorten(value: object, length: int = 60) -> str:

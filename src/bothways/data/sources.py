@@ -11,6 +11,7 @@ from bothways.data.formats.brat import read_brat, text_file
 from bothways.data.formats.conll import looks_like_conll, read_conll
 from bothways.data.formats.json_values import looks_like_json, read_json
 from bothways.data.formats.objects import read_object
+from bothways.data.formats.parquet import is_parquet, read_parquet
 from bothways.data.formats.rows import look_ahead
 from bothways.data.formats.tables import find_header, read_table
 from bothways.data.formats.text_tables import holds_texts, read_texts
@@ -80,9 +81,11 @@ def read_file(path: Path, reading: Reading) -> Iterator[Record]:
     if kind == "brat" or (kind == "auto" and ending == ".ann"):
         yield from read_brat(path, reading)
         return
+    if is_parquet(path, reading.options):
+        yield from read_parquet(path, reading)
+        return
     limit = files.MAX_JSON_CHARACTERS if ending == ".json" else files.MAX_LINE_CHARACTERS
-    lines = files.read_lines(path, reading.options.encoding, limit=limit)
-    head, lines = look_ahead(lines, _SNIFFED_LINES)
+    head, lines = look_ahead(reading.lines(path, limit), _SNIFFED_LINES)
     is_table = kind in ("csv", "tsv") or ending in (".csv", ".tsv")
     may_be_table = kind in ("auto", "csv", "tsv")
     if kind == "auto":

@@ -1,15 +1,15 @@
 """Predictions as JSON Lines, CoNLL, a web page or Label Studio tasks, written as they come."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, TextIO
+from typing import TextIO
 
-from bothways.data.examples import TEXT_TASKS, Span, Task
+from bothways.data.examples import TEXT_TASKS
 from bothways.data.formats.label_studio import is_task
 from bothways.data.page import html_page
 from bothways.data.predictions import Prediction
 from bothways.data.records import shorten
+from bothways.data.results import beside_input, json_line, record_of
 from bothways.errors import BothwaysError, require_choice
 
 
@@ -22,15 +22,6 @@ def write_predictions(
         file.write(piece)
 
 
-def _result(spans: list[Span], task: Task) -> dict[str, Any]:
-    records = [span._asdict() | {"score": round(span.score, 4)} for span in spans]
-    if task == "classes":
-        return {name: records[0][name] if spans else None for name in ("label", "score")}
-    if task == "regression":
-        return {"value": float(spans[0].label) if spans else None}
-    return {"spans": records}
-
-
 def _of_taggers(predictions: Iterable[Prediction], format: str) -> Iterator[Prediction]:
     for prediction in predictions:
         if prediction.task in TEXT_TASKS:
@@ -38,42 +29,8 @@ def _of_taggers(predictions: Iterable[Prediction], format: str) -> Iterator[Pred
         yield prediction
 
 
-def _beside_input(fields: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
-    """The input's fields and ours. One that we need the name of stays, as `input_<name>`."""
-    record = dict(fields)
-    for name, value in ours.items():
-        if name in fields and fields[name] != value:
-            spare = f"input_{name}"
-            while spare in record:
-                spare = f"input_{spare}"
-            record[spare] = fields[name]
-        record[name] = value
-    return record
-
-
 def _json_lines(predictions: Iterable[Prediction]) -> Iterator[str]:
-    for prediction in predictions:
-        ours: dict[str, Any] = {"text": prediction.text}
-        if prediction.pair is not None:
-            ours["text_pair"] = prediction.pair
-        ours |= _result(prediction.spans, prediction.task)
-        if prediction.given_words is not None:
-            ours["tokens"] = prediction.words
-        if prediction.others:
-            ours["with"] = {
-                n: _result(s, prediction.other_tasks[n]) for n, s in prediction.others.items()
-            }
-        record = _beside_input(prediction.fields, ours)
-        record |= {name: value for name, value in prediction.origin.items() if name not in record}
-        yield _dump(record) + "\n"
-
-
-def _dump(value: Any) -> str:
-    """Readable JSON that is still one line to programs that also break at Unicode's separators."""
-    text = json.dumps(value, ensure_ascii=False)
-    for separator in "\x85\u2028\u2029":
-        text = text.replace(separator, f"\\u{ord(separator):04x}")
-    return text
+    return (json_line(record_of(prediction)) + "\n" for prediction in predictions)
 
 
 def _conll(predictions: Iterable[Prediction]) -> Iterator[str]:
@@ -110,10 +67,10 @@ def _label_studio(predictions: Iterable[Prediction]) -> Iterator[str]:
         # Sorting tasks by their weakest span puts first what most needs a person's eye.
         weakest = round(min((span.score for span in prediction.spans), default=1.0), 4)
         task = {
-            "data": prediction.origin | _beside_input(fields, {"text": prediction.text}),
+            "data": prediction.origin | beside_input(fields, {"text": prediction.text}),
             "predictions": [{"model_version": "bothways", "score": weakest, "result": regions}],
         }
-        yield f"{',' if number else ''}\n{_dump(task)}"
+        yield f"{',' if number else ''}\n{json_line(task)}"
     yield "\n]\n"
 
 

@@ -49,7 +49,7 @@ class Adaptation:
                 f"--rank must be from 1 to {_GREATEST_RANK}; --alpha and --prefix-length, over 0."
             )
         names = target_modules.split(",") if isinstance(target_modules, str) else target_modules
-        targets = tuple(name.strip() for name in names or ())
+        targets = tuple(name.strip() for name in names or [defaults.LORA_TARGETS])
         return None if adapt == "frozen" else cls(adapt, rank, alpha, targets, length)
 
 
@@ -80,16 +80,18 @@ def _add_lora(stack: Stack, adaptation: Adaptation, depth: int) -> None:
         for name, module in stack.module.named_modules()
         if module in used and isinstance(module, nn.Linear | Conv1D)
     }
-    chosen = [] if adaptation.target_modules else [*filter(_ATTENTION.search, matrices)]
-    for target in adaptation.target_modules:
-        matching = [n for n in matrices if target == "all-linear" or n.endswith(f".{target}")]
+    groups = {"all-linear": [*matrices], "attention": [*filter(_ATTENTION.search, matrices)]}
+    chosen: list[str] = []
+    # A saved adapter that names no matrices has those of attention.
+    for target in adaptation.target_modules or ["attention"]:
+        matching = groups.get(target) or [n for n in matrices if n.endswith(f".{target}")]
         if not matching:
             chosen = []
             break
         chosen += matching
     if not chosen:
         names = dict.fromkeys(re.split(r"\.\d+\.", name)[-1] for name in matrices)
-        raise BothwaysError(f"--target-modules must be all-linear, or among: {', '.join(names)}.")
+        raise BothwaysError(f"--target-modules must be among: {', '.join([*groups, *names])}.")
     config = peft.LoraConfig(
         r=adaptation.rank,
         lora_alpha=adaptation.alpha,  # type: ignore[arg-type,unused-ignore]

@@ -13,7 +13,8 @@ from typing import Any
 
 from bothways.backward.context import choose_context
 from bothways.data.examples import Dataset
-from bothways.data.predictions import Input
+from bothways.data.files import write_whole
+from bothways.data.inputs import Input
 from bothways.data.scores import METRICS
 from bothways.data.segmentation import split_words
 from bothways.lm.adapters import Adaptation
@@ -23,7 +24,7 @@ from bothways.lm.sources import locate
 from bothways.reporting import Progress
 from bothways.studies.bootstrap import tally
 from bothways.studies.kept_states import KeptStates
-from bothways.studies.study import Splits, write_whole
+from bothways.studies.study import Splits
 from bothways.tasks.checkpoints import Checkpoint
 from bothways.tasks.features import Featurizer
 from bothways.tasks.settings import Settings, Trial

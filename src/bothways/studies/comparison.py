@@ -17,7 +17,7 @@ import numpy as np
 
 from bothways import defaults
 from bothways.data.examples import Task
-from bothways.data.files import PathLike
+from bothways.data.files import PathLike, write_whole
 from bothways.data.records import ReadKeywords
 from bothways.data.scores import METRICS
 from bothways.data.sources import Data
@@ -28,7 +28,7 @@ from bothways.studies.arms import Arm, Bench, Result
 from bothways.studies.bootstrap import interval, resampled
 from bothways.studies.kept_states import KeptStates
 from bothways.studies.reports import comparison_page
-from bothways.studies.study import REPORT, Splits, claim_folder, write_results, write_whole
+from bothways.studies.study import REPORT, Splits, claim_folder, write_results
 
 _KIND = "compare"
 _USUAL_ARMS = (("none", "frozen"), ("auto", "frozen"), ("auto", "lora"), ("auto", "full"))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bothways import defaults
 from bothways.data.examples import Dataset, Span
-from bothways.data.files import PathLike
+from bothways.data.files import PathLike, write_whole
 from bothways.data.passages import View
 from bothways.data.records import ReadKeywords
 from bothways.data.scores import METRICS, score_spans
@@ -26,7 +26,7 @@ from bothways.lm.states import Reader, Tap
 from bothways.reporting import Progress, no_progress
 from bothways.studies.linear import LinearProbes
 from bothways.studies.reports import probe_page
-from bothways.studies.study import REPORT, Splits, claim_folder, write_results, write_whole
+from bothways.studies.study import REPORT, Splits, claim_folder, write_results
 from bothways.tasks.decoding import ArgmaxDecoder
 from bothways.tasks.tagger import load_parts
 from bothways.tasks.text_decoding import ClassDecoder

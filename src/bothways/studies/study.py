@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bothways.data.examples import Dataset
+from bothways.data.files import write_whole
 from bothways.data.records import ReadKeywords
 from bothways.data.sources import Data
 from bothways.data.splits import read_splits
@@ -75,10 +76,3 @@ def write_results(folder: Path, kind: str, results: dict[str, Any]) -> dict[str,
     whole = {"format_version": FORMAT_VERSION, "kind": kind, **results}
     write_whole(folder / RESULTS, json.dumps(whole, indent=2) + "\n")
     return whole
-
-
-def write_whole(path: Path, text: str) -> None:
-    """A kill leaves the old file or the new one."""
-    unfinished = path.with_name(f".{path.name}.part")
-    unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")
-    unfinished.replace(path)

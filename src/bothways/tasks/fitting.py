@@ -12,10 +12,28 @@ from bothways.tasks.confidence import Calibration
 from bothways.tasks.heads import RecurrentHead, TextHead
 from bothways.tasks.labeller import Labeller
 from bothways.tasks.loop import Run, run_epochs
+from bothways.tasks.recipes import Tuning
 from bothways.tasks.store import Features, FeatureStore, Stored
 
 _LATE_SHARPENING = 1.15
 """How much a head's log-odds grow in the second half of training, after it was calibrated."""
+
+
+def scale_head(labeller: Labeller, store: FeatureStore, sentences: list[Stored]) -> None:
+    """Standardise what the default heads take in and, for a regression, what they give."""
+    if isinstance(labeller.head, RecurrentHead | TextHead):
+        closed_form.standardise(labeller.head, store, sentences)
+    if isinstance(labeller.head, TextHead) and labeller.task == "regression":
+        closed_form.scale_values(labeller.head, sentences)
+
+
+def start_head(
+    labeller: Labeller, store: FeatureStore, kept: list[Stored], run: Run, tuning: Tuning
+) -> None:
+    """Train on frozen features, so that tuning begins from a working head."""
+    list(run_epochs(labeller, store, [kept] * run.schedule.epochs, run))
+    if isinstance(labeller.head, RecurrentHead | TextHead):
+        labeller.head.feature_dropout = min(labeller.head.feature_dropout, tuning.feature_dropout)
 
 
 def fit_default(
@@ -33,10 +51,6 @@ def fit_default(
         if isinstance(head, RecurrentHead) and labeller.task == "spans":
             closed_form.fit_votes(head, features, sentences, labeller.labels)
 
-    if isinstance(features, FeatureStore) and isinstance(head, RecurrentHead | TextHead):
-        closed_form.standardise(head, features, kept)
-    if isinstance(head, TextHead) and labeller.task == "regression":
-        closed_form.scale_values(head, kept)
     epochs = max(run.schedule.epochs, 2 if held else 1)
     apart = math.ceil(epochs / 2) if held else epochs
     plan = [kept] * apart + [kept + held * 2] * (epochs - apart)

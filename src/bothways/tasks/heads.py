@@ -9,9 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from bothways.lm.batching import usual_size
 from bothways.tasks.features import SHAPE_WIDTH
 
-_FEATURE_DROPOUT = 0.6
 _INNER_DROPOUT = 0.2
-_TEXT_DROPOUT = 0.5
 
 
 class RecurrentHead(nn.Module):
@@ -26,6 +24,7 @@ class RecurrentHead(nn.Module):
     scale: Tensor
     vote_weight: Tensor
     vote_bias: Tensor
+    feature_dropout = 0.6
 
     def __init__(self, width: int, inner_width: int, labels: int, *, spans: bool) -> None:
         super().__init__()
@@ -47,7 +46,7 @@ class RecurrentHead(nn.Module):
         words = len(features)
         features = nn.functional.pad(features, (0, 0, 0, usual_size(words) - words))
         features.sub_(self.mean.to(features)).mul_(self.scale.to(features))
-        dropped = _drop(self, features, _FEATURE_DROPOUT)
+        dropped = _drop(self, features, self.feature_dropout)
         projected = _linear(dropped, self.project.weight, self.project.bias)[:words]
         rows = _pad(_drop(self, projected, _INNER_DROPOUT), lengths)
         places = torch.arange(rows.shape[1], device=rows.device)
@@ -73,6 +72,7 @@ class TextHead(nn.Module):
     mean: Tensor
     scale: Tensor
     value_scale: Tensor
+    feature_dropout = 0.5
 
     def __init__(self, width: int, inner_width: int, outputs: int) -> None:
         super().__init__()
@@ -85,7 +85,7 @@ class TextHead(nn.Module):
     def forward(self, features: Tensor, lengths: Sequence[int]) -> Tensor:
         """(texts, width) features to (texts, 1, outputs) scores."""
         features = (features - self.mean.to(features)) * self.scale.to(features)
-        dropped = _drop(self, features, _TEXT_DROPOUT)
+        dropped = _drop(self, features, self.feature_dropout)
         hidden = nn.functional.gelu(_linear(dropped, self.project.weight, self.project.bias))
         scores: Tensor = self.out(_drop(self, hidden, _INNER_DROPOUT))
         return scores[:, None]

@@ -9,6 +9,7 @@ import torch
 
 from bothways.errors import BothwaysError
 from bothways.lm.batching import batches_by_length
+from bothways.lm.team import ALONE, Team
 from bothways.reporting import Progress
 from bothways.tasks.adamw import AdamW
 from bothways.tasks.checkpoints import Checkpoint
@@ -28,6 +29,7 @@ class Run:
     seed: int
     progress: Progress
     checkpoint: Checkpoint | None = None
+    team: Team = ALONE
 
 
 def run_epochs(
@@ -45,6 +47,9 @@ def run_epochs(
     ]
     state = [*head.buffers(), *(one for optimizer, *_ in optimizers for one in optimizer.state())]
     done = run.checkpoint.restore(state) if run.checkpoint else 0
+    run.team.copy_from_leader(state)
+    if not run.team.leads:  # Dropout must differ between the shares of a batch.
+        torch.manual_seed(hash((run.seed, run.team.rank, done)))
     steps = sum(math.ceil(len(epoch) / schedule.batch_sentences) for epoch in epochs)
     rising = schedule.warm_up * steps
     step = 0
@@ -55,12 +60,13 @@ def run_epochs(
             step += 1
             if step <= done:
                 continue
-            _add_gradients(labeller, features, batch)
+            _add_gradients(labeller, features, batch, run.team)
             for optimizer, parameters, rate in optimizers:
+                run.team.add_gradients(parameters)
                 if schedule.gradient_limit:
                     torch.nn.utils.clip_grad_norm_(parameters, schedule.gradient_limit)
                 optimizer.step(rate * factor)
-            if run.checkpoint:
+            if run.checkpoint and run.team.leads:
                 run.checkpoint.keep(state, step)
             run.progress("Tuning" if tuned else "Training the head", step / steps)
         head.eval()
@@ -69,12 +75,13 @@ def run_epochs(
 
 
 @torch.enable_grad()
-def _add_gradients(labeller: Labeller, features: Features, batch: list[Stored]) -> None:
+def _add_gradients(labeller: Labeller, features: Features, batch: list[Stored], team: Team) -> None:
     """A tuned LM keeps every layer's states for the way back, so it takes long batches in parts."""
     parts = [batch]
     if isinstance(features, LiveFeatures):
-        indices = batches_by_length([*map(len, batch)], _TUNED_WORDS_AT_ONCE)
-        parts = [[batch[index] for index in part] for part in indices]
+        own = team.share(batch)
+        indices = batches_by_length([*map(len, own)], _TUNED_WORDS_AT_ONCE)
+        parts = [[own[index] for index in part] for part in indices]
     size: Callable[[Stored], int] = (lambda _: 1) if features.featurizer.texts else len
     for part in parts:
         scores = labeller.scores(features.read(part), [*map(len, part)])

@@ -9,10 +9,25 @@ from bothways.lm.states import Tap
 
 RECIPES = ("default", "paper")
 INNER_WIDTH = 256
-HEAD_START = 0.5
-"""The share of its usual epochs that a head trains on frozen features, before tuning starts."""
 
-_TUNING_RATES = {"prefix": 3e-2, "lora": 1e-3, "full": 1e-4}
+
+@dataclass(frozen=True)
+class Tuning:
+    """`head_start` is the share of its usual epochs that a head first trains on frozen features."""
+
+    rate: float
+    head_rate: float
+    head_start: float
+    feature_dropout: float
+
+
+# A head that already fits the training data leaves the LM no errors to learn from, so its start is
+# short. A prefix changes the features little, and leaves most of the work to the head.
+TUNING = {
+    "prefix": Tuning(3e-2, head_rate=5e-4, head_start=0.5, feature_dropout=0.6),
+    "lora": Tuning(7e-4, head_rate=1e-3, head_start=0.1, feature_dropout=0.3),
+    "full": Tuning(1e-4, head_rate=1e-3, head_start=0.1, feature_dropout=0.3),
+}
 
 
 @dataclass(frozen=True)
@@ -82,4 +97,4 @@ def tuning_schedule(kind: str, sentences: int) -> Schedule:
     """How to go on from a head that was trained on frozen features."""
     batch = min(max(sentences // 100, 4), 32)
     epochs = min(max(round(8 * (100 / sentences) ** 0.35), 2), 12)
-    return Schedule(epochs, batch, 5e-4, 0.1, 1.0, True, _TUNING_RATES[kind])
+    return Schedule(epochs, batch, TUNING[kind].head_rate, 0.1, 1.0, True, TUNING[kind].rate)

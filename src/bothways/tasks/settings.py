@@ -46,7 +46,8 @@ class Settings:
             recipes.text_schedule(sentences) if texts else recipes.schedule(self.recipe, sentences)
         )
         if self.adaptation:
-            return replace(usual, epochs=math.ceil(usual.epochs * recipes.HEAD_START))
+            share = recipes.TUNING[self.adaptation.kind].head_start
+            return replace(usual, epochs=math.ceil(usual.epochs * share))
         return replace(
             usual,
             epochs=self.epochs or usual.epochs,

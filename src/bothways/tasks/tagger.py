@@ -11,8 +11,9 @@ import torch
 from bothways.backward.context import load_context
 from bothways.data.examples import Span, Task
 from bothways.data.files import PathLike
+from bothways.data.inputs import Input, as_input, in_chunks, read_inputs
 from bothways.data.passages import View
-from bothways.data.predictions import Input, Prediction, as_input, in_chunks, read_inputs
+from bothways.data.predictions import Prediction, Predictions
 from bothways.data.reading import read_dataset
 from bothways.data.records import ReadKeywords, ReadOptions
 from bothways.data.scores import Scores, score_spans
@@ -21,6 +22,7 @@ from bothways.data.sources import Data
 from bothways.data.summary import log_problems, log_unknown_labels
 from bothways.errors import BothwaysError
 from bothways.folders import TAGGER, read_manifest, write_folder
+from bothways.hub import find_folder
 from bothways.lm.adapters import Adaptation
 from bothways.lm.backbone import load_backbone
 from bothways.lm.hardware import Hardware, choose_hardware
@@ -76,7 +78,7 @@ class Tagger:
         self, texts: str | Iterable[Text], *, min_score: float = 0.0
     ) -> Prediction | list[Prediction]:
         """Tag one text, or each of a list. An item that is a list of words keeps those words."""
-        predictions = list(self.stream(texts, min_score=min_score))
+        predictions = Predictions(self.stream(texts, min_score=min_score))
         return predictions[0] if isinstance(texts, str) else predictions
 
     def stream(
@@ -185,8 +187,8 @@ class Tagger:
 
 
 def load(folder: PathLike, *, device: str = "auto", dtype: str = "auto") -> Tagger:
-    """Open a saved tagger, with the very revision of the base model that it was trained on."""
-    return Tagger(*load_parts(Path(folder).expanduser(), choose_hardware(device, dtype)))
+    """Open a folder or a hub id, with the very revision of the base model it was trained on."""
+    return Tagger(*load_parts(find_folder(folder), choose_hardware(device, dtype)))
 
 
 def load_parts(path: Path, hardware: Hardware) -> tuple[Featurizer, Labeller, dict[str, Any]]:

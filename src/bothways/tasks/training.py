@@ -24,12 +24,13 @@ from bothways.lm.adapters import Adaptation
 from bothways.lm.backbone import load_backbone
 from bothways.lm.hardware import choose_hardware
 from bothways.lm.sources import locate
+from bothways.lm.team import ALONE, Team, join_team
 from bothways.reporting import Progress, log, no_progress
 from bothways.tasks import recipes
 from bothways.tasks.checkpoints import Checkpoint
 from bothways.tasks.checks import Check
 from bothways.tasks.features import Featurizer
-from bothways.tasks.fitting import fit_default, fit_paper
+from bothways.tasks.fitting import fit_default, fit_paper, scale_head, start_head
 from bothways.tasks.labeller import Labeller
 from bothways.tasks.loop import Run
 from bothways.tasks.settings import Settings
@@ -83,7 +84,10 @@ def train(
     )
     if resume and not (checkpoint and settings.adaptation):
         raise BothwaysError("--resume needs a checkpoint, which only a run with --adapt has.")
-    hardware = choose_hardware(device, dtype)
+    team = join_team(device)
+    if team.size > 1 and not settings.adaptation:
+        raise BothwaysError("Only tuning runs across processes. Add --adapt, or use one process.")
+    hardware = choose_hardware(team.device, dtype)
     dataset, (dev_set,) = read_splits(data, [dev], reading, task)
     backbone = load_backbone(locate(str(model)), hardware)
     context = choose_context(str(backward), backbone)
@@ -92,7 +96,7 @@ def train(
     if checkpoint and settings.adaptation:
         run = fingerprint([dataset, dev_set], settings, backbone.source, str(backward), layer)
         kept = Checkpoint(Path(checkpoint).expanduser(), run, resume=resume)
-    return fit_tagger(featurizer, dataset, dev_set, settings, progress, kept)
+    return fit_tagger(featurizer, dataset, dev_set, settings, progress, kept, team)
 
 
 def fingerprint(datasets: Iterable[Dataset | None], *settings: object) -> str:
@@ -112,6 +116,7 @@ def fit_tagger(
     settings: Settings,
     progress: Progress = no_progress,
     checkpoint: Checkpoint | None = None,
+    team: Team = ALONE,
 ) -> Tagger:
     """What `train` does once the data is read and the LMs are loaded."""
     recipe, seed, adaptation = settings.recipe, settings.seed, settings.adaptation
@@ -135,20 +140,19 @@ def fit_tagger(
         kept = [one for index, one in enumerate(stored) if index not in held]
         late = [stored[index] for index in sorted(held)]
         run = Run(settings.head_schedule(len(stored), texts=bool(view.texts)), seed, progress)
+        scale_head(labeller, store, kept)
         if recipe == "paper":
             scores = fit_paper(labeller, store, kept, check, run)
         elif adaptation:
-            fit_default(labeller, store, kept, [], None, run)
-            live, schedule = (
-                LiveFeatures(final),
-                settings.tuning_schedule(adaptation.kind, len(stored)),
-            )
+            start_head(labeller, store, kept, run, recipes.TUNING[adaptation.kind])
+            live = LiveFeatures(final)
             check = replace(check, store=live) if check else None
-            run = Run(schedule, seed, progress, checkpoint)
+            schedule = settings.tuning_schedule(adaptation.kind, len(stored))
+            run = Run(schedule, seed, progress, checkpoint, team)
             scores = fit_default(labeller, live, kept, late, check, run)
         else:
             scores = fit_default(labeller, store, kept, late, check, run)
-    if checkpoint:
+    if checkpoint and team.leads:
         checkpoint.remove()
     record = {
         "sentences": len(kept if recipe == "paper" else stored),

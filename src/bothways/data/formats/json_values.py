@@ -7,12 +7,14 @@ from itertools import chain
 from typing import Any
 
 from bothways.data.formats.objects import is_labelled_text, read_object
+from bothways.data.formats.rows import look_ahead
 from bothways.data.records import Reading, Record
 from bothways.errors import BothwaysError
 
 MAX_NESTING = 100
 
 _OPENING = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*([\[{\]]|$|".*[\[{]))')
+_WHOLE_OBJECT = re.compile(r"\{.*\}\s*")
 _BLANKS = re.compile(r"\s*")
 _TOO_DEEP = f"JSON is nested more than {MAX_NESTING} levels deep. Flatten it"
 
@@ -48,8 +50,10 @@ def _is_pair(value: list[Any]) -> bool:
 
 
 def _values(lines: Iterable[str], source: str, reading: Reading) -> Iterator[tuple[int, Any]]:
-    rest = iter(lines)
-    one_per_line = False
+    head, rest = look_ahead(lines, 5)
+    # Where a job goes on past bad records, a broken first line must not pass for a document.
+    one_per_line = reading.rejected is not None and any(map(_WHOLE_OBJECT.fullmatch, head))
+    one_per_line = one_per_line and not "".join(head).lstrip().startswith("[")
     for number, line in enumerate(rest, 1):
         if not line.strip():
             continue

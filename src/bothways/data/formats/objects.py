@@ -9,6 +9,7 @@ from bothways.data.formats.columns import LABEL_NAMES
 from bothways.data.formats.fields import BadRecord, find_keys, is_list, parse_spans
 from bothways.data.formats.text_fields import holds_whole_texts, read_row
 from bothways.data.records import Reading, Record, shorten
+from bothways.errors import BothwaysError
 
 _TEXT_NAMES = ("text", "data", "content", "sentence")
 _WORDS_NAMES = ("tokens", "words")
@@ -54,7 +55,12 @@ def read_object(value: Any, record: Record, container: str, reading: Reading) ->
         else:
             _read_flat(value, record, flavour, reading)
     except BadRecord as error:
-        reading.fail(record.where(), "bad record", str(error))
+        reading.fail(record.where(), "bad record", str(error), value)
+        return
+    except BothwaysError as error:  # The columns cannot be told from this record. The next may do.
+        if reading.rejected is None:
+            raise
+        reading.fail(record.where(), "bad record", str(error).partition(": ")[2], value)
         return
     reading.formats[flavour] = None
     record.utf16_tool = "doccano" in (flavour, reading.options.input_format)

@@ -1,5 +1,6 @@
 """Records that hold whole texts: which fields are the text, its pair, and its class or value."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from statistics import median_low
@@ -72,6 +73,12 @@ def texts_of(fields: Fields, reading: Reading) -> tuple[str, str | None]:
         if not isinstance(fields.get(key), str):
             raise BadRecord(f"its {key} is {shorten(fields.get(key))}. Give it a string.")
     return fields[keys[0]], fields[keys[1]] if keys[1:] else None
+
+
+def number_in(cell: str) -> float | None:
+    """A finite number, whose decimal mark may be a comma."""
+    number = float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
+    return number if math.isfinite(number) else None
 
 
 def words_in(cells: Sequence[Any]) -> int:
@@ -167,7 +174,7 @@ def _filled_cells(rows: Sequence[Fields], key: str) -> list[str]:
 def _suits(task: str | None, cells: Sequence[str]) -> bool:
     if task is None:
         return True
-    numbers = [float(cell.replace(",", ".")) for cell in cells if NUMBER.fullmatch(cell)]
+    numbers = [number for number in map(number_in, cells) if number is not None]
     numeric = 2 * len(numbers) > len(cells)
     if task == "regression":
         return numeric

@@ -91,7 +91,9 @@ def read_texts(lines: Iterable[str], source: str, reading: Reading) -> Iterator[
                 f"{len(cells)} cells where the table has {len(keys)} columns. Put a text that "
                 "holds the delimiter in quotation marks."
             )
-            reading.fail(record.where(), "ragged row", message)
+            reading.fail(
+                record.where(), "ragged row", message, dict(zip(keys, cells, strict=False))
+            )
         elif cells == keys:
             reading.note(f"{source}: the header is repeated further down, and skipped there.")
         else:

@@ -1,0 +1,94 @@
+"""Frozen against tuned, a decoder against an encoder, and few examples against more."""
+
+import random
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bothways
+from benchmarks.corpora import load_corpus
+from benchmarks.processes import run, run_json
+from benchmarks.workspace import Workspace, print_table
+from bothways import defaults
+from bothways.data.examples import Dataset
+from bothways.studies.tables import comparison_table
+
+MODELS = (defaults.MODEL, "google-bert/bert-base-cased")
+TASKS: dict[str, dict[str, Any]] = {
+    "ai": {"adapt": defaults.ADAPTATIONS},
+    "ncbi": {"adapt": defaults.ADAPTATIONS, "models": MODELS[:1]},
+    "banking77": {"adapt": ["frozen", "lora"]},
+    "sick": {"adapt": ["frozen", "lora"]},
+}
+SHOTS = (1, 4, 16, 64)
+
+_SAMPLES = {
+    "ncbi": {"data": 1000},
+    "banking77": {"data": 500, "dev": 500, "test": 1000},
+    "sick": {"data": 500, "test": 1000},
+}
+_SICK = ("sick/SICK_train.txt", "sick/SICK_test_annotated.txt", "--label-column")
+_WHOLE = {
+    "banking77": ("banking77/train.csv", "banking77/test.csv"),
+    "sick": (*_SICK, "entailment_judgment"),
+    "sick-relatedness": (*_SICK, "relatedness_score"),
+}
+_TUNED_BERT = {"models": MODELS[1:], "adapt": ["full"]}
+_NO_BUDGET = 24 * 60
+
+Results = dict[str, Any]
+
+
+def splits(data: Path, name: str) -> dict[str, Dataset]:
+    """Training, dev and test data, as keywords of `compare`. Samples are drawn at random."""
+    corpus = load_corpus(data, name)
+    whole = {"data": corpus.train, "dev": corpus.dev, "test": corpus.test}
+    sizes = _SAMPLES.get(name, {})
+    return whole | {
+        key: replace(whole[key], examples=random.Random(0).sample(whole[key].examples, size))
+        for key, size in sizes.items()
+    }
+
+
+def compared(work: Workspace, part: str, name: str, **arms: Any) -> Results | None:
+    """What `compare` finds. Its report is in the folder `part`."""
+    options = {"models": MODELS, "minutes": _NO_BUDGET, **splits(work.data, name), **arms}
+    return work.result(part, partial(bothways.compare, out=work.folder / part, **options))
+
+
+def at_the_defaults(work: Workspace, name: str) -> Results:
+    """`train` on all the training data, then `evaluate`."""
+    train, test, *options = _WHOLE[name]
+    folder = work.folder / f"model-{name}"
+    run(work.folder / "output", "bothways", "train", work.data / train, "--out", folder, *options)
+    return run_json(work.folder, "bothways", "evaluate", folder, work.data / test, "--json")
+
+
+def lora_cost(work: Workspace) -> Results:
+    data, folder = work.data / "crossner/ai/train.txt", work.folder / "model-lora"
+    return run(work.folder / "output", "bothways", "train", data, "--out", folder, "--adapt=lora")
+
+
+def main() -> None:
+    work = Workspace.from_command_line(__doc__)
+    contexts = {"backward": ["none", "auto"]}
+    studies = [
+        *(compared(work, f"scores-{name}", name, seeds=1, **arms) for name, arms in TASKS.items()),
+        compared(work, "shots-frozen", "wikigold", shots=SHOTS, **contexts),
+        compared(work, "shots-tuned", "wikigold", shots=SHOTS, seeds=1, **_TUNED_BERT),
+        compared(
+            work, "shots-paper", "wikigold", shots=SHOTS[:3], seeds=1, protocol="paper", **contexts
+        ),
+    ]
+    for results in filter(None, studies):
+        header, *rows = comparison_table(results)
+        print_table(header, rows)
+    parts = {f"defaults-{n}": partial(at_the_defaults, work, n) for n in _WHOLE}
+    for name, measure in (parts | {"lora-cost": partial(lora_cost, work)}).items():
+        if result := work.result(name, measure):
+            print(name, {key: round(n, 3) for key, n in result.items() if isinstance(n, float)})
+
+
+if __name__ == "__main__":
+    main()

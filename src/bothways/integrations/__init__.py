@@ -1,0 +1,1 @@
+"""A tagger inside other people's engines: Ray Data, Arrow and spaCy."""
