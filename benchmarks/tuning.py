@@ -15,12 +15,7 @@ from bothways.data.examples import Dataset
 from bothways.studies.tables import comparison_table
 
 MODELS = (defaults.MODEL, "google-bert/bert-base-cased")
-TASKS: dict[str, dict[str, Any]] = {
-    "ai": {"adapt": defaults.ADAPTATIONS},
-    "ncbi": {"adapt": defaults.ADAPTATIONS, "models": MODELS[:1]},
-    "banking77": {"adapt": ["frozen", "lora"]},
-    "sick": {"adapt": ["frozen", "lora"]},
-}
+TASKS = ("ai", "banking77", "sick")
 SHOTS = (1, 4, 16, 64)
 
 _SAMPLES = {
@@ -34,7 +29,6 @@ _WHOLE = {
     "sick": (*_SICK, "entailment_judgment"),
     "sick-relatedness": (*_SICK, "relatedness_score"),
 }
-_TUNED_BERT = {"models": MODELS[1:], "adapt": ["full"]}
 _NO_BUDGET = 24 * 60
 
 Results = dict[str, Any]
@@ -51,10 +45,12 @@ def splits(data: Path, name: str) -> dict[str, Dataset]:
     }
 
 
-def compared(work: Workspace, part: str, name: str, **arms: Any) -> Results | None:
-    """What `compare` finds. Its report is in the folder `part`."""
-    options = {"models": MODELS, "minutes": _NO_BUDGET, **splits(work.data, name), **arms}
-    return work.result(part, partial(bothways.compare, out=work.folder / part, **options))
+def compared(work: Workspace, part: str, **arms: Any) -> Results | None:
+    """What `compare` finds on the corpus that `part` ends with. Parts on one corpus share runs."""
+    name = part.split("-")[-1]
+    options = {"models": MODELS, "seeds": 1, "minutes": _NO_BUDGET, **splits(work.data, name)}
+    out = work.folder / f"scores-{name}"
+    return work.result(part, partial(bothways.compare, out=out, **options | arms))
 
 
 def at_the_defaults(work: Workspace, name: str) -> Results:
@@ -72,14 +68,14 @@ def lora_cost(work: Workspace) -> Results:
 
 def main() -> None:
     work = Workspace.from_command_line(__doc__)
-    contexts = {"backward": ["none", "auto"]}
+    every_way = {"models": MODELS[:1], "adapt": defaults.ADAPTATIONS}
+    frozen = {"backward": ["none", "auto"]}
     studies = [
-        *(compared(work, f"scores-{name}", name, seeds=1, **arms) for name, arms in TASKS.items()),
-        compared(work, "shots-frozen", "wikigold", shots=SHOTS, **contexts),
-        compared(work, "shots-tuned", "wikigold", shots=SHOTS, seeds=1, **_TUNED_BERT),
-        compared(
-            work, "shots-paper", "wikigold", shots=SHOTS[:3], seeds=1, protocol="paper", **contexts
-        ),
+        *(compared(work, f"ways-{name}", **every_way) for name in ("ai", "ncbi")),
+        *(compared(work, f"models-{name}", adapt=["frozen", "lora"]) for name in TASKS),
+        compared(work, "frozen-wikigold", shots=SHOTS, seeds=3, **frozen),
+        compared(work, "tuned-wikigold", shots=SHOTS, models=MODELS[1:], adapt=["full"]),
+        compared(work, "paper-wikigold", shots=SHOTS[:3], protocol="paper", **frozen),
     ]
     for results in filter(None, studies):
         header, *rows = comparison_table(results)
