@@ -50,7 +50,7 @@ def backward_card(saved: Manifest) -> str:
     """Its shape and its perplexity."""
     shape, training = saved["shape"], saved["training"]
     facts = {
-        "network": f"{shape['depth']} layers of width {shape['width']}",
+        "network": f"depth {shape['depth']}, width {shape['width']}",
         "training tokens": f"{training.get('tokens_seen', 0):,}",
     }
     if held_out := training.get("held_out"):
@@ -81,7 +81,7 @@ def _card(
         front["base_model"], base = model, f"{_code(model)}, revision {_code(revision)}"
     blocks = [
         "\n".join(["---", *(f"{key}: {json.dumps(front[key])}" for key in front), "---"]),
-        f"# A bothways {saved['kind']}",
+        f"# A bothways {'model of whole texts' if saved.get('texts') else saved['kind']}",
         summary,
         f"```python\nimport bothways\n\n{use}\n```",
         "\n".join(f"- {name}: {fact}" for name, fact in {"base model": base, **facts}.items()),

@@ -34,12 +34,12 @@ def check_destination(folder: Path, kind: str) -> None:
         raise BothwaysError(f"Cannot write {folder}: {parent} is not a writable folder.")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not is_saved_folder(folder) or _parse_manifest(folder)["kind"] != kind:
+    if not is_saved_folder(folder) or parse_manifest(folder)["kind"] != kind:
         raise BothwaysError(
             f"{folder} exists and is not a bothways {kind}, so it will not be overwritten. "
             "Choose another folder."
         )
-    saved = _parse_manifest(folder)["files"]
+    saved = parse_manifest(folder)["files"]
     ours = {MANIFEST, *saved}
     if (folder / CARD).is_file() and _checksum(folder / CARD) != saved.get(CARD):
         ours.discard(CARD)  # Someone has written their own words in it.
@@ -95,7 +95,7 @@ def read_manifest(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
     if not is_saved_folder(folder):
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise BothwaysError(f"{folder} is not a saved {kind}: {cause}.")
-    manifest = _parse_manifest(folder)
+    manifest = parse_manifest(folder)
     if manifest["kind"] != kind:
         raise BothwaysError(f"{folder} holds a {manifest['kind']}, not a {kind}.")
     for name in manifest["files"]:
@@ -111,7 +111,8 @@ def read_manifest(folder: Path, kind: str) -> Iterator[dict[str, Any]]:
             raise BothwaysError(f"{folder / name} has changed since it was saved. Copy it again.")
 
 
-def _parse_manifest(folder: Path) -> dict[str, Any]:
+def parse_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest alone, with no check of the files that it lists."""
     path = folder / MANIFEST
     try:
         manifest: dict[str, Any] = json.loads(path.read_bytes())

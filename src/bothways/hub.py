@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 
 from bothways.errors import BothwaysError
-from bothways.folders import MANIFEST, recover
+from bothways.folders import MANIFEST, parse_manifest, recover
 
 _HUB_ID = re.compile(r"(?P<id>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(@(?P<revision>[\w./-]+))?", re.ASCII)
-_OUR_FILES = ["*.json", "*.safetensors"]
 
 
 def find_folder(name: str | os.PathLike[str]) -> Path:
@@ -19,22 +18,18 @@ def find_folder(name: str | os.PathLike[str]) -> Path:
     # A mistyped path must not fetch a stranger's model.
     if not match or Path(match["owner"]).exists():
         return path
-    import huggingface_hub  # Work on data alone should not wait for it.
+    import huggingface_hub as hub  # Work on data alone should not wait for it.
 
     try:
-        # The manifest comes first, so that the weights of some other model are not fetched.
-        manifest = huggingface_hub.hf_hub_download(
-            match["id"], MANIFEST, revision=match["revision"]
-        )
-        commit = Path(manifest).parent.name
-        return Path(
-            huggingface_hub.snapshot_download(
-                match["id"], revision=commit, allow_patterns=_OUR_FILES
-            )
-        )
-    except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError) as error:
+        manifest = Path(hub.hf_hub_download(match["id"], MANIFEST, revision=match["revision"]))
+        for file in parse_manifest(manifest.parent)["files"]:
+            if file.endswith((".json", ".safetensors")):
+                hub.hf_hub_download(match["id"], file, revision=manifest.parent.name)
+    except BothwaysError:
+        raise
+    except (OSError, ValueError, hub.errors.EntryNotFoundError) as error:
         raise BothwaysError(
-            f"{name} is neither a folder, nor saved by bothways to a repository on huggingface.co "
-            "that could be read. Check the name and the network; for a private repository, run "
-            "`hf auth login`."
+            f"There is no folder {name}, and the hub did not serve a bothways model of that name. "
+            "Check the name, any revision and the network. If it is private, run `hf auth login`."
         ) from error
+    return manifest.parent

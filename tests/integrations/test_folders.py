@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import json
+import math
 import sys
 
 import pandas
@@ -162,3 +163,20 @@ def test_refusals(run, tagger_folder, records_file, monkeypatch, options, cause)
     monkeypatch.setitem(sys.modules, "ray.data", None)
     outcome = run("predict", tagger_folder, records_file, *options)
     assert (outcome.status, cause in outcome.err) == (2, True)
+
+
+def test_a_partitioned_table_from_spark(predict, streamed, write, tmp_path):
+    table = pyarrow.table({"text": ["Noor", "Ines"], "lang": ["a/b", None], "n": [math.nan, 1.0]})
+    parquet.write_to_dataset(table, tmp_path / "table", partition_cols=["lang"])
+    write(b"PAR1\0", "table/_common_metadata")
+    predict(tmp_path / "table")
+    rows = parquet.read_table(tmp_path / "out").to_pylist()
+    assert {row["text"]: row["lang"] for row in rows} == {"Noor": "a/b", "Ines": None}
+    assert {r["text"]: r["n"] for r in streamed(tmp_path / "table")} == {"Noor": None, "Ines": 1}
+
+
+def test_no_input_field_passes_for_a_result_or_an_error(predict, write, tmp_path):
+    predict(write('{"text": "so", "error": "mine"}\n{"text": 5, "spans": [1]}\n', "in.jsonl"))
+    good, bad = written(tmp_path / "out")
+    assert (good.get("error"), good["input_error"]) == (None, "mine")
+    assert (bad["spans"], bad["input_spans"]) == (None, [1])

@@ -97,9 +97,10 @@ def predict(
 
 
 def _print_totals(tagged: int, rejected: int, earlier: int, out: Path) -> None:
-    print(printable(f"Tagged {tagged:,} records into {out}."))
+    if tagged or rejected:
+        print(printable(f"Tagged {tagged:,} record{'s' * (tagged != 1)} into {out}."))
     if earlier:
-        print(f"An earlier run had written {earlier:,} more.")
+        print(f"An earlier run had written {earlier:,}, counting any with an `error`.")
     if rejected:
         print(f"Could not tag {rejected:,}: each is there too, with the cause under `error`.")
 

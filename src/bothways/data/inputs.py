@@ -9,6 +9,7 @@ from typing import Any
 from bothways.data import files
 from bothways.data.examples import Example, Task
 from bothways.data.files import PathLike
+from bothways.data.formats.parquet import without_markers
 from bothways.data.records import Reading, ReadOptions, shorten
 from bothways.data.segmentation import Offsets, locate_words
 from bothways.data.sources import read_file
@@ -101,7 +102,7 @@ def file_inputs(path: Path, reading: Reading, *, documents: bool) -> Iterator[In
 
 def input_files(named: PathLike | Iterable[PathLike], *, documents: bool) -> list[Path]:
     """A brat document comes once: through its .ann file or, with `documents`, its .txt file."""
-    paths = files.list_files(named)
+    paths = without_markers(files.list_files(named))
     annotations = {path for path in paths if path.suffix == ".ann"}
     texts = {path.with_suffix(".txt") for path in annotations}
     folders = {path.parent for path in annotations}

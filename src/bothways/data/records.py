@@ -119,7 +119,11 @@ class Rejected:
     fields: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        names = [key for key in self.fields if str(key).lower().split("_")[-1] in _ID_NAMES]
+        names = [
+            name
+            for name, value in self.fields.items()
+            if str(name).lower().split("_")[-1] in _ID_NAMES and value is not None
+        ]
         return "".join(f"{name} {shorten(self.fields[name])}, " for name in names[:1]) + self.error
 
 

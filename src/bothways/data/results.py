@@ -9,16 +9,13 @@ from typing import Any
 from bothways.data.examples import Span, Task
 from bothways.data.inputs import Input
 from bothways.data.predictions import Prediction
-from bothways.data.records import Rejected
 
 Fields = dict[str, Any]
 
 
-def record_of(result: Prediction | Rejected) -> Fields:
+def record_of(prediction: Prediction) -> Fields:
     """What JSON Lines holds."""
-    if isinstance(result, Rejected):
-        return beside_input(result.fields, {"error": result.error})
-    return with_input(result, found_in(result))
+    return with_input(prediction, found_in(prediction))
 
 
 def found_in(prediction: Prediction) -> Fields:
@@ -61,6 +58,9 @@ def spare_name(name: str, taken: Container[str]) -> str:
 def json_line(value: Any) -> str:
     """Readable JSON that is still one line to programs that also break at Unicode's separators."""
     text = json.dumps(value, ensure_ascii=False, default=_as_text)
+    if "NaN" in text or "Infinity" in text:  # Python writes these, and JSON does not have them.
+        finite = json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
+        text = json.dumps(finite, ensure_ascii=False)
     for separator in "\x85\u2028\u2029":
         text = text.replace(separator, f"\\u{ord(separator):04x}")
     return text

@@ -11,7 +11,7 @@ from bothways.data.formats.brat import read_brat, text_file
 from bothways.data.formats.conll import looks_like_conll, read_conll
 from bothways.data.formats.json_values import looks_like_json, read_json
 from bothways.data.formats.objects import read_object
-from bothways.data.formats.parquet import is_parquet, read_parquet
+from bothways.data.formats.parquet import is_parquet, read_parquet, without_markers
 from bothways.data.formats.rows import look_ahead
 from bothways.data.formats.tables import find_header, read_table
 from bothways.data.formats.text_tables import holds_texts, read_texts
@@ -58,7 +58,7 @@ def _class_label_names(features: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def _read_path(path: Path, reading: Reading) -> Iterator[Record]:
-    paths = files.list_files(path)
+    paths = without_markers(files.list_files(path))
     if not path.is_dir():
         is_brat_text = path.suffix == ".txt" and path.with_suffix(".ann").is_file()
         paths = [path.with_suffix(".ann")] if is_brat_text else paths

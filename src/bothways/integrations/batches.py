@@ -47,7 +47,7 @@ class BatchTagger:
 
     def __call__(self, batch: Any) -> Any:
         """An Arrow table for a table, and otherwise a dict of columns."""
-        is_table = isinstance(batch, pyarrow.Table)
+        is_table = isinstance(batch, pyarrow.Table | pyarrow.RecordBatch)
         columns = {name: batch[name] for name in (batch.column_names if is_table else batch)}
         results = self.tag(self._inputs(columns))
         found = []
@@ -82,9 +82,9 @@ class BatchTagger:
     def _inputs(self, columns: Mapping[str, Any]) -> list[Input | Rejected]:
         wanted = 1 + self.tagger.reads_pairs
         if len(self._columns) != wanted or not set(self._columns) <= columns.keys():
-            which = "two columns, as the model reads pairs" if wanted == 2 else "one column"
+            which = "two, as the model reads pairs," if wanted == 2 else "one"
             raise BothwaysError(
-                f"text_column is {self._columns}, and must name {which}. The batch has: "
+                f"text_column is {self._columns}, and must name {which} of the batch's columns: "
                 f"{', '.join(columns)}."
             )
         rows = zip(*(_cells(columns[name]) for name in self._columns), strict=True)

@@ -72,7 +72,7 @@ def predict_to_folder(
     here: dict[str, Any] = {"device": "cpu"} if on_ray else {}
     tagger = BatchTagger(**options | here)
     read = ReadOptions.of(reading, tagger.tagger.training.get("columns"))
-    as_parquet = format == "parquet" if format else all(is_parquet(file, read) for file in files)
+    as_parquet = format == "parquet" if format else any(is_parquet(file, read) for file in files)
     source = Source(read, tagger.tagger.task, documents, whole_characters=as_parquet)
     digest = _digest([options["model"], *models.values()], files, source, [*models], min_score)
     _check_folder(folder, digest)
@@ -118,10 +118,12 @@ def _digest(models: list[PathLike], files: list[Path], *settings: object) -> str
 def _check_folder(folder: Path, digest: str) -> None:
     if not folder.exists() or (folder.is_dir() and all(_CLAIM in f.name for f in folder.iterdir())):
         return
-    if not (folder / _CLAIM).is_file() or digest not in (folder / _CLAIM).read_text():
+    if not (folder / _CLAIM).is_file():
+        raise BothwaysError(f"{folder} exists and is not from `predict`. Choose another --out.")
+    if digest not in (folder / _CLAIM).read_text():
         raise BothwaysError(
-            f"{folder} holds something other than the results of this model, input and options. "
-            "Delete it, or choose another --out."
+            f"{folder} holds the results of another job: the model, an option, an input file or "
+            "the path that names it has changed. Delete those results, or choose another --out."
         )
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bothways.data.files import write_whole, written_whole
+from bothways.data.predictions import Prediction
 from bothways.data.records import Rejected
-from bothways.data.results import json_line, record_of
+from bothways.data.results import Fields, beside_input, json_line, record_of, spare_name
 from bothways.integrations.arrow import Columns
 from bothways.integrations.parts import Item, Source, in_parts
 
@@ -64,6 +65,17 @@ class Job:
             with written_whole(part.file) as unfinished:
                 self.columns.write(results, unfinished)
         else:
-            write_whole(part.file, "".join(f"{json_line(record_of(one))}\n" for one in results))
+            blank = dict.fromkeys(tagger.result_types())
+            write_whole(part.file, "".join(f"{json_line(_record(r, blank))}\n" for r in results))
         rejections = [str(one) for one in results if isinstance(one, Rejected)]
         return Outcome(part.records, False, rejections)
+
+
+def _record(result: Prediction | Rejected, blank: Fields) -> Fields:
+    """No field of the input may pass for a result, or for an error."""
+    if isinstance(result, Rejected):
+        return beside_input(result.fields, blank | {"error": result.error})
+    record = record_of(result)
+    if record.get("error") is not None:
+        record[spare_name("error", record)] = record.pop("error")
+    return record

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -67,11 +68,12 @@ def run_on_ray(
     job: Job, tagger_options: Mapping[str, Any], workers: int | None, address: str | None
 ) -> Iterator[Outcome]:
     """Each part's outcome, as it is done. Ray restarts a worker that dies, and repeats its part."""
-    with connected(address) as ray:
+    with connected(address) as ray, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="ray")  # Its advice is on options that we set.
         data, resources = ray.data, ray.cluster_resources()
         workers, cores = _share_out(int(resources.get("CPU", 1)), workers, local=not address)
         gpus = 0 if tagger_options["device"] == "cpu" else resources.get("GPU", 0)
-        log.info("Tagging on %d workers, with %d of the cores each.", workers, cores)
+        log.info("Ray workers: %d. Cores for each: %d.", workers, cores)
         dataset = data.from_items([*range(len(job.shards))], override_num_blocks=len(job.shards))
         _configure(dataset.context)
         readers = data.TaskPoolStrategy(size=math.ceil(workers * _READERS_PER_WORKER))

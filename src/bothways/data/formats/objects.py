@@ -34,7 +34,7 @@ def read_object(value: Any, record: Record, container: str, reading: Reading) ->
                 **(second if isinstance(second, Mapping) else {"spans": second}),
                 "text": first,
             }
-        else:
+        elif is_list(first):
             value = {"tokens": first, "tags": second}
     elif isinstance(value, str) and not reading.needs_labels:
         value = {"text": value}
