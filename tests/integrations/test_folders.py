@@ -2,6 +2,7 @@ import datetime
 import decimal
 import json
 import math
+import subprocess
 import sys
 
 import pandas
@@ -180,3 +181,8 @@ def test_no_input_field_passes_for_a_result_or_an_error(predict, write, tmp_path
     good, bad = written(tmp_path / "out")
     assert (good.get("error"), good["input_error"]) == (None, "mine")
     assert (bad["spans"], bad["input_spans"]) == (None, [1])
+
+
+def test_every_public_name_imports_without_the_extras():
+    code = "import sys; sys.modules.update(pyarrow=None, ray=None, spacy=None)\n"
+    assert subprocess.run([sys.executable, "-c", code + "from bothways import *"]).returncode == 0

@@ -27,6 +27,11 @@ def found_in(prediction: Prediction) -> Fields:
     return found
 
 
+def nothing_found(task: Task) -> Fields:
+    """A model's own fields, each null."""
+    return dict.fromkeys(_result([], task))
+
+
 def with_input(one: Input, found: Fields) -> Fields:
     """`found`, with the input's own fields, the text that offsets refer to, and its origin."""
     ours: Fields = {"text": one.text}

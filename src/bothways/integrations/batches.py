@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
+from bothways.data.examples import Task
 from bothways.data.files import PathLike
 from bothways.data.inputs import Input, as_input
 from bothways.data.predictions import Prediction
 from bothways.data.records import Rejected, shorten
 from bothways.data.results import found_in, spare_name
 from bothways.errors import BothwaysError
-from bothways.integrations.arrow import pyarrow, result_types
 from bothways.reporting import log
 from bothways.tasks.tagger import load
 
@@ -41,12 +41,15 @@ class BatchTagger:
         self._min_score = min_score
         self.tagger.stream([], min_score=min_score, others=self._others)  # It checks the options.
 
-    def result_types(self) -> dict[str, Any]:
-        """The Arrow type of each column that is added."""
-        return result_types(self.tagger.task, {n: one.task for n, one in self._others.items()})
+    @property
+    def other_tasks(self) -> dict[str, Task]:
+        """The task of each further model."""
+        return {name: other.task for name, other in self._others.items()}
 
     def __call__(self, batch: Any) -> Any:
         """An Arrow table for a table, and otherwise a dict of columns."""
+        from bothways.integrations.arrow import pyarrow, result_types  # An optional extra.
+
         is_table = isinstance(batch, pyarrow.Table | pyarrow.RecordBatch)
         columns = {name: batch[name] for name in (batch.column_names if is_table else batch)}
         results = self.tag(self._inputs(columns))
@@ -58,7 +61,7 @@ class BatchTagger:
             found.append(
                 {"error": result.error} if isinstance(result, Rejected) else found_in(result)
             )
-        for name, kind in self.result_types().items():
+        for name, kind in result_types(self.tagger.task, self.other_tasks).items():
             if name in columns:
                 columns[spare_name(name, columns)] = columns.pop(name)
             columns[name] = pyarrow.array([one.get(name) for one in found], kind)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from bothways import defaults
 from bothways.data.files import STDIN, UNFINISHED, PathLike, write_whole
@@ -17,12 +17,14 @@ from bothways.data.results import with_input
 from bothways.errors import BothwaysError, require_choice
 from bothways.folders import FORMAT_VERSION, MANIFEST
 from bothways.hub import find_folder
-from bothways.integrations.arrow import Columns
 from bothways.integrations.batches import BatchTagger
 from bothways.integrations.jobs import Job, Outcome
 from bothways.integrations.parts import Source, in_parts, in_shards, part_size, size_of
 from bothways.integrations.ray_data import import_ray, run_on_ray
 from bothways.reporting import Progress, log, no_progress
+
+if TYPE_CHECKING:
+    from bothways.integrations.arrow import Columns
 
 _CLAIM = ".bothways-job.json"
 _SURVEYED_AT_ONCE = 1_000_000
@@ -76,7 +78,7 @@ def predict_to_folder(
     source = Source(read, tagger.tagger.task, documents, whole_characters=as_parquet)
     digest = _digest([options["model"], *models.values()], files, source, [*models], min_score)
     _check_folder(folder, digest)
-    columns = Columns(tagger.result_types()) if as_parquet else None
+    columns = _columns(tagger) if as_parquet else None
     records, sizes = _survey(source, files, columns, progress)
     size = part_size(sum(sizes))
     job = Job(source, in_shards(files, sizes, size), size, folder, columns)
@@ -127,8 +129,14 @@ def _check_folder(folder: Path, digest: str) -> None:
         )
 
 
+def _columns(tagger: BatchTagger) -> "Columns":
+    from bothways.integrations import arrow  # An optional extra.
+
+    return arrow.Columns(arrow.result_types(tagger.tagger.task, tagger.other_tasks))
+
+
 def _survey(
-    source: Source, files: list[Path], columns: Columns | None, progress: Progress
+    source: Source, files: list[Path], columns: "Columns | None", progress: Progress
 ) -> tuple[int, list[int]]:
     """The number of records, and each file's size. What would stop the job shows now."""
     records, sizes = 0, list[int]()

@@ -12,11 +12,18 @@ from typing import TYPE_CHECKING
 from bothways.data.files import write_whole, written_whole
 from bothways.data.predictions import Prediction
 from bothways.data.records import Rejected
-from bothways.data.results import Fields, beside_input, json_line, record_of, spare_name
-from bothways.integrations.arrow import Columns
+from bothways.data.results import (
+    Fields,
+    beside_input,
+    json_line,
+    nothing_found,
+    record_of,
+    spare_name,
+)
 from bothways.integrations.parts import Item, Source, in_parts
 
-if TYPE_CHECKING:  # A process that only reads should not wait for torch.
+if TYPE_CHECKING:  # Only Parquet output needs Arrow, and a process that reads needs no torch.
+    from bothways.integrations.arrow import Columns
     from bothways.integrations.batches import BatchTagger
 
 
@@ -46,7 +53,7 @@ class Job:
     shards: list[list[Path]]
     part_size: int
     out: Path
-    columns: Columns | None
+    columns: "Columns | None"
 
     def parts(self, shard: int) -> Iterator[Part]:
         """Their files' names sort in the order of the input."""
@@ -65,7 +72,7 @@ class Job:
             with written_whole(part.file) as unfinished:
                 self.columns.write(results, unfinished)
         else:
-            blank = dict.fromkeys(tagger.result_types())
+            blank = nothing_found(tagger.tagger.task)
             write_whole(part.file, "".join(f"{json_line(_record(r, blank))}\n" for r in results))
         rejections = [str(one) for one in results if isinstance(one, Rejected)]
         return Outcome(part.records, False, rejections)

@@ -29,6 +29,7 @@ from bothways.studies.bootstrap import interval, resampled
 from bothways.studies.kept_states import KeptStates
 from bothways.studies.reports import comparison_page
 from bothways.studies.study import REPORT, Splits, claim_folder, write_results
+from bothways.studies.tables import arm_name
 
 _KIND = "compare"
 _USUAL_ARMS = (("none", "frozen"), ("auto", "frozen"), ("auto", "lora"), ("auto", "full"))
@@ -146,7 +147,7 @@ def _run_all(
         runs[arm] = []
     for seed, arm in product(range(seeds), runs):
         if arm not in errors and len(runs[arm]) == seed:
-            run = f"{arm.name}{f', {arm.shots} shots' * bool(arm.shots)}, seed {seed}"
+            run = f"{arm_name({'name': arm.name, 'shots': arm.shots})}, seed {seed}"
             with going_on(arm):
                 runs[arm].append(bench.result(arm, seed, partial(report, run)))
             if len(runs[arm]) > seed:

@@ -87,7 +87,7 @@ def _points(axes: Any, places: Sequence[float], arms: Sequence[Results], style: 
 
 
 def _axes(across: str, up: str) -> Any:
-    axes = Figure(figsize=(9, 3.6), layout="constrained").subplots()
+    axes = Figure(figsize=(9, 4.6), layout="constrained").subplots()
     axes.set(xlabel=across, ylabel=up)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
@@ -95,7 +95,7 @@ def _axes(across: str, up: str) -> Any:
 
 def _image(axes: Any, description: str) -> str:
     picture = io.BytesIO()
-    axes.figure.legend(frameon=False, loc="outside right upper")
+    axes.figure.legend(frameon=False, loc="outside lower left", ncols=2, fontsize="small")
     with warnings.catch_warnings(action="ignore"):  # The table spells what the font cannot.
         axes.figure.savefig(picture, format="svg", metadata={"Date": None})
     encoded = base64.b64encode(picture.getvalue()).decode()

@@ -11,7 +11,7 @@ _COSTS = ("train_seconds", "words_per_second", "trained_parameters", "megabytes"
 
 def arm_name(arm: Results) -> str:
     """With its shots, if it has any."""
-    return str(arm["name"]) + f", {arm['shots']} shots" * bool(arm["shots"])
+    return str(arm["name"]) + f", {arm['shots']}-shot" * bool(arm["shots"])
 
 
 def comparison_table(results: Results) -> list[list[str]]:
