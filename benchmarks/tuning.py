@@ -8,6 +8,7 @@ from typing import Any
 
 import bothways
 from benchmarks.corpora import load_corpus
+from benchmarks.curves import draw_curves
 from benchmarks.processes import run, run_json
 from benchmarks.workspace import Workspace, print_table
 from bothways import defaults
@@ -80,6 +81,10 @@ def main() -> None:
     for results in filter(None, studies):
         header, *rows = comparison_table(results)
         print_table(header, rows)
+    if all(studies[-3:]):
+        default, tuned, paper = (results["arms"] for results in studies[-3:])
+        panels = {"The default head": default + tuned, "The paper's head and protocol": paper}
+        draw_curves(panels, work.folder / "few-shots.png")
     parts = {f"defaults-{n}": partial(at_the_defaults, work, n) for n in _WHOLE}
     for name, measure in (parts | {"lora-cost": partial(lora_cost, work)}).items():
         if result := work.result(name, measure):

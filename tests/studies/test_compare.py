@@ -118,3 +118,11 @@ def test_intervals_agree_with_theory():
     truth = stats.pearsonr(x, y)
     assert found.score == pytest.approx(truth.statistic)
     assert [found.low, found.high] == pytest.approx(truth.confidence_interval(), abs=0.01)
+
+
+def test_a_recommendation_says_how_many_arms_it_rests_on(compare, tmp_path):
+    compare(seeds=1)
+    compare(seeds=1, adapt=["frozen", "lora"], minutes=1e-9)
+    report = (tmp_path / "out/report.html").read_text()
+    assert "Only 1 of 2 arms have a score" in report
+    assert "lora has not run" in report

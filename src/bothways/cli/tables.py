@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bothways.cli.console import console, print_json, printable
-from bothways.data.examples import Span, Task
+from bothways.data.examples import TEXT_TASKS, Span, Task
 from bothways.data.predictions import Prediction
 from bothways.data.scores import LabelScores, Scores
 from bothways.data.summary import Summary
@@ -53,7 +53,10 @@ def print_scores(scores: Scores, *, errors: bool, json: bool) -> None:
         return
     for mistake in scores.errors if errors else ():
         sides = (("gold", mistake.gold), ("predicted", mistake.predicted))
-        spans = ", ".join(f"{side} {span.label} {span.text!r}" for side, span in sides if span)
+        quoted = scores.task not in TEXT_TASKS  # A whole text is its own context.
+        spans = ", ".join(
+            f"{side} {span.label}" + f" {span.text!r}" * quoted for side, span in sides if span
+        )
         print(printable(f"{mistake.where}: {mistake.kind}: {spans}\n    {mistake.context}"))
     table = _table("precision", "recall", "f1", "support")
     for label, one in scores.per_label.items():

@@ -10,7 +10,7 @@ from bothways.data.formats.text_fields import choose_label, choose_texts, number
 from bothways.data.records import Reading, Record, shorten
 from bothways.errors import BothwaysError
 
-_MOST_USUAL_NUMBERED_CLASSES = 100
+_MOST_USUAL_NUMBERED_CLASSES = 4
 
 
 def labelled_texts(
@@ -81,4 +81,6 @@ def _judge(labels: Sequence[str], name: str, reading: Reading) -> Task:
         return "regression"
     if len(set(numbers)) > _MOST_USUAL_NUMBERED_CLASSES:
         reading.note("Whole numbers are read as classes. For amounts, pass --task regression.")
+    if min(numbers) == -1 and max(numbers) > 1:
+        reading.note("-1 is read as a class. If it marks an unlabelled text, pass --label-names.")
     return "classes"

@@ -211,5 +211,8 @@ def _report_unknown_header(records: list[Record], scheme: Scheme, reading: Readi
         if record.tags and record.word_lines and record.word_lines[0] == 1:
             tag = record.tags[0]
             if counts[tag] == 1 and not tag.isupper():
-                message = f"only this row has the label {tag!r}. If it is a header, remove it."
+                message = (
+                    f"only this row has the label {tag!r}. If it is a header, remove it or, where "
+                    "each row is a whole text, pass --task classes."
+                )
                 reading.warn(record.where(), "possible header", message)

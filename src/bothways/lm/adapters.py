@@ -86,12 +86,10 @@ def _add_lora(stack: Stack, adaptation: Adaptation, depth: int) -> None:
     for target in adaptation.target_modules or ["attention"]:
         matching = groups.get(target) or [n for n in matrices if n.endswith(f".{target}")]
         if not matching:
-            chosen = []
-            break
+            names = dict.fromkeys(re.split(r"\.\d+\.", name)[-1] for name in matrices)
+            choices = ", ".join([*groups, *names])
+            raise BothwaysError(f"--target-modules has {target!r}, and must be among: {choices}.")
         chosen += matching
-    if not chosen:
-        names = dict.fromkeys(re.split(r"\.\d+\.", name)[-1] for name in matrices)
-        raise BothwaysError(f"--target-modules must be among: {', '.join([*groups, *names])}.")
     config = peft.LoraConfig(
         r=adaptation.rank,
         lora_alpha=adaptation.alpha,  # type: ignore[arg-type,unused-ignore]

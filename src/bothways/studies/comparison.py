@@ -29,11 +29,10 @@ from bothways.studies.bootstrap import interval, resampled
 from bothways.studies.kept_states import KeptStates
 from bothways.studies.reports import comparison_page
 from bothways.studies.study import REPORT, Splits, claim_folder, write_results
-from bothways.studies.tables import arm_name
+from bothways.studies.tables import NO_TIME, arm_name
 
 _KIND = "compare"
 _USUAL_ARMS = (("none", "frozen"), ("auto", "frozen"), ("auto", "lora"), ("auto", "full"))
-_NO_TIME = "The time ran out first. Run the same command again to go on."
 
 
 class _OutOfTime(Exception):  # noqa: N818 (a signal, not an error)
@@ -69,6 +68,8 @@ def compare(
     if seeds < 1 or not minutes > 0:
         raise BothwaysError("--seeds and --minutes must be over 0.")
     hardware, splits = choose_hardware(device, dtype), Splits.read(data, dev, test, reading, task)
+    if any(shots) and splits.train.task == "regression":
+        raise BothwaysError("--shots draws examples of each label, and a regression has none.")
     claim_folder(folder, _KIND)
     with closing(KeptStates()) as kept:
         bench = Bench(splits, hardware, folder / "runs", kept)
@@ -165,7 +166,7 @@ def _rows(runs: dict[Arm, list[Result]], errors: dict[Arm, str], task: Task) -> 
     }
     rows = []
     for arm, results in runs.items():
-        error = errors.get(arm) or (None if results else _NO_TIME)
+        error = errors.get(arm) or (None if results else NO_TIME)
         row = {"name": arm.name, **asdict(arm), "seeds": len(results), "error": error}
         if results:
             rivals = [scores[one, "dev"] for one in runs if one.shots == arm.shots and runs[one]]

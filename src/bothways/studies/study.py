@@ -20,6 +20,7 @@ RESULTS, REPORT = "results.json", "report.html"
 _DEV_SHARE = 0.2
 _MOST_DEV = 1000
 _LEAST_EXAMPLES = 5
+_USUAL_OVERLAP = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Splits:
         train, (dev_set, test_set) = read_splits(data, [dev, test], reading, task)
         if test_set is None:
             raise BothwaysError("Give the data to report on with --test.")
+        seen = {(one.text, one.pair) for one in train.examples}
+        repeats = sum((one.text, one.pair) in seen for one in test_set.examples)
+        if repeats > _USUAL_OVERLAP * len(test_set.examples):
+            log.warning(
+                "%d test texts are in the training data too, which flatters scores.", repeats
+            )
         if dev_set:
             return cls(train, dev_set, test_set)
         texts = list(dict.fromkeys((one.text, one.pair) for one in train.examples))

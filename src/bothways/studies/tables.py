@@ -6,6 +6,8 @@ Results = dict[str, Any]
 
 METRIC_NAMES = {"f1": "F1", "accuracy": "accuracy", "pearson": "Pearson's r"}
 
+NO_TIME = "The time ran out first."
+
 _COSTS = ("train_seconds", "words_per_second", "trained_parameters", "megabytes")
 
 
@@ -29,21 +31,33 @@ def comparison_table(results: Results) -> list[list[str]]:
 def comparison_notes(results: Results) -> list[str]:
     """How to read the table, and what is missing from it."""
     counts = "{train:,} examples to train on, {dev:,} for dev and {test:,} for test."
+    rivals = " with as many shots" * any(arm["shots"] for arm in results["arms"])
     notes = [
         f"Scores are {METRIC_NAMES[results['metric']]}, as a mean over seeds. "
-        f"{counts.format_map(results['examples'])} * Dev data cannot tell it from the best."
+        f"{counts.format_map(results['examples'])} * Dev data cannot tell it from the best{rivals}."
     ]
-    notes += [f"{arm_name(arm)} failed: {arm['error']}" for arm in results["arms"] if arm["error"]]
+    notes += [
+        f"{arm_name(arm)} {'has not run' if arm['error'] == NO_TIME else 'failed'}: {arm['error']}"
+        for arm in results["arms"]
+        if arm["error"]
+    ]
     if not results["complete"]:
-        notes.append("The time ran out. Run the same command again for the remaining runs.")
+        notes.append(
+            "The time ran out. Run the same command again for the remaining runs, with more "
+            "--minutes if none was finished."
+        )
     return notes
 
 
 def recommendation(results: Results) -> str:
     """In a sentence, which its command follows."""
+    scored, arms = sum(bool(arm["seeds"]) for arm in results["arms"]), len(results["arms"])
+    opening = (
+        "Use" if scored == arms else f"Only {scored} of {arms} arms have a score. Of those, use"
+    )
     return (
-        f"Use {arm_name(results['recommended'])}: of the arms that dev data cannot tell from the "
-        "best, it is the quickest to train."
+        f"{opening} {arm_name(results['recommended'])}: of the arms that dev data cannot tell from "
+        "the best, it is the quickest to train."
     )
 
 
@@ -59,5 +73,6 @@ def probe_verdict(results: Results) -> str:
     """The layer to use."""
     layer, metric = results["best_layer"], METRIC_NAMES[results["metric"]]
     return (
-        f"Layer {layer} has the best {metric} on dev data. To read it, train with --layer {layer}."
+        f"Layer {layer} has the best {metric} on dev data, leaving aside the embeddings (layer 0), "
+        f"which are always read. To read it, train with --layer {layer}."
     )

@@ -38,6 +38,8 @@ class Checkpoint:
         recover(folder)
         check_destination(folder, CHECKPOINT)
         if not is_saved_folder(folder):
+            if resume:
+                log.info("%s has no checkpoint, so training starts from the beginning.", folder)
             return
         if not resume:
             raise BothwaysError(f"{folder} holds an unfinished run. Pass --resume, or delete it.")

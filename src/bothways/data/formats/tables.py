@@ -76,7 +76,8 @@ def read_table(lines: Iterable[str], source: str, reading: Reading) -> Iterator[
     if 2 * sum(" " in cells[columns.word] for cells in word_rows) > len(word_rows):
         raise BothwaysError(
             f"{source}: column {columns.word + 1} holds whole texts, and a tagger's table needs "
-            "one word on each row. For spans in whole texts, use JSON Lines."
+            "one word on each row. For a class for each text, pass --task classes; for spans in "
+            "whole texts, use JSON Lines."
         )
     if not header:
         reading.note(f"{source}: no header was recognised, so the first row is read as data.")
