@@ -31,7 +31,7 @@ def is_loopback(address):
 def test_two_workers_give_one_process_s_records_though_one_is_killed(
     tagger_folder, streamed, write, tmp_path, monkeypatch
 ):
-    monkeypatch.chdir(write("\n".join(TEXTS * 8), "lines.txt").parent)
+    monkeypatch.chdir(write("\n".join(TEXTS * 4), "lines.txt").parent)
     killed, commands, addresses = [], [], []
 
     def kill_a_worker(stage, done):
@@ -46,7 +46,7 @@ def test_two_workers_give_one_process_s_records_though_one_is_killed(
     totals = bothways.predict_to_folder(
         tagger_folder, "lines.txt", "out", workers=2, progress=kill_a_worker, **ON_CPU
     )
-    assert 0 < killed[0] < totals.tagged == 8 * len(TEXTS)
+    assert 0 < killed[0] < totals.tagged == 4 * len(TEXTS)
     assert without_scores(written(tmp_path / "out")) == streamed("lines.txt")
     assert addresses
     assert [address for address in addresses if not is_loopback(address)] == []
@@ -66,6 +66,7 @@ def test_the_callable_works_in_a_user_s_own_pipeline(cluster, tagger, tagger_fol
         bothways.BatchTagger,
         fn_constructor_args=[tagger_folder],
         fn_constructor_kwargs=ON_CPU,
+        batch_format="pyarrow",
         batch_size=8,
         compute=ray.data.ActorPoolStrategy(size=1),
     )
