@@ -33,7 +33,7 @@ def train(
     dtype: Dtype = "auto",
     json: Json = False,
 ) -> None:
-    """Train a backward LM for a model's vocabulary, on unlabelled text."""
+    """Train a backward LM for a model, on unlabelled text."""
     with progress_bar() as progress:
         held_out = bothways.train_backward(
             text,

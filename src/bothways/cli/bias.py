@@ -177,7 +177,7 @@ def export(
     device: Device = "auto",
     dtype: Dtype = "auto",
 ) -> None:
-    """Print the bias as JSON, to merge into a request to an inference server."""
+    """Print the bias as JSON for a request to an inference server."""
     bias = bothways.load_bias(folder, device=device, dtype=dtype)
     with progress_bar() as progress:
         exported = bias.export(

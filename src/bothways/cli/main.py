@@ -4,7 +4,6 @@ import io
 import logging
 import os
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -14,7 +13,8 @@ from bothways.cli.console import NoticeHandler, printable
 from bothways.errors import BothwaysError
 from bothways.reporting import log
 
-app = Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+# Rich help loads a Markdown parser and a highlighter, which every `--help` would wait for.
+app = Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(tagging.train, predicting.predict, tagging.evaluate, data.inspect, data.score),
     *(studies.compare, studies.probe),
@@ -26,6 +26,8 @@ app.add_typer(bias.app, name="bias")
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version  # Slow to import, and only wanted here.
+
         print(f"bothways {version('bothways')}")
         raise Exit
 

@@ -29,14 +29,9 @@ TaskName = Annotated[
         show_default="judged from the labels",
     ),
 ]
-Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.", rich_help_panel="Hardware")]
-Dtype = Annotated[
-    str,
-    Option(
-        help="auto (the fastest, partly 8-bit), float32 or bfloat16.", rich_help_panel="Hardware"
-    ),
-]
-Encoding = Annotated[str, Option(help="The files' text encoding.", rich_help_panel="Reading")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Dtype = Annotated[str, Option(help="auto (the fastest, partly 8-bit), float32 or bfloat16.")]
+Encoding = Annotated[str, Option(help="The files' text encoding.")]
 
 _FORMATS = ", ".join(INPUT_FORMATS + JSON_FLAVOURS)
 _TEXT_OPTIONS = {
@@ -75,9 +70,7 @@ def reads_files(*, labelled: bool) -> Callable[[Command], Command]:
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
                 default=default,
-                annotation=Annotated[
-                    _TYPES.get(name, str | None), Option(help=text, rich_help_panel="Reading")
-                ],
+                annotation=Annotated[_TYPES.get(name, str | None), Option(help=text)],
             )
             for name, (default, text) in options.items()
         ]

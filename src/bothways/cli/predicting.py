@@ -18,10 +18,6 @@ from bothways.errors import BothwaysError, require_choice
 _FORMATS = [*dict.fromkeys([*WRITERS, *defaults.FOLDER_FORMATS])]
 
 
-def _at_scale(text: str, metavar: str) -> Any:
-    return Option(help=text, metavar=metavar, rich_help_panel="At scale")
-
-
 @options.reads_files(labelled=False)
 def predict(
     folder: options.SavedTagger,
@@ -46,11 +42,14 @@ def predict(
     ] = False,
     min_score: Annotated[float, Option(help="Leave out spans that score less than this.")] = 0.0,
     out: Annotated[
-        Path | None, _at_scale("Write numbered files here, and go on past bad records.", "FOLDER")
+        Path | None,
+        Option(metavar="FOLDER", help="Write numbered files here, and go on past bad records."),
     ] = None,
-    workers: Annotated[int | None, _at_scale("Tag in this many processes, on Ray.", "N")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Tag in this many processes, on Ray.")
+    ] = None,
     ray_address: Annotated[
-        str | None, _at_scale("Join this Ray cluster.", "auto|HOST:PORT")
+        str | None, Option(metavar="auto|HOST:PORT", help="Join this Ray cluster.")
     ] = None,
     device: options.Device = "auto",
     dtype: options.Dtype = "auto",

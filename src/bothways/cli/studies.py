@@ -69,7 +69,7 @@ def compare(
     json: options.Json = False,
     **reading: Any,
 ) -> None:
-    """Find out which model, and which way of adapting it, pays on your data."""
+    """Find out which model and adaptation pays on your data."""
     list_files([data, test, *filter(None, [dev])])
     counts = _split(shots)
     if not all(count.isdecimal() or count == "all" for count in counts):
@@ -120,7 +120,7 @@ def probe(
     json: options.Json = False,
     **reading: Any,
 ) -> None:
-    """Score a linear probe on each layer of a model, and name the layer to use."""
+    """Probe each layer of a model, and name the one to use."""
     list_files([data, test, *filter(None, [dev])])
     with progress_bar() as progress:
         results = bothways.probe(

@@ -15,10 +15,6 @@ from bothways.data.files import list_files
 from bothways.folders import TAGGER, check_destination
 
 
-def _tuning(text: str, default: str | bool = True, metavar: str | None = None) -> Any:
-    return Option(help=text, metavar=metavar, show_default=default, rich_help_panel="Tuning")
-
-
 @options.reads_files(labelled=True)
 def train(
     data: options.Labelled,
@@ -42,26 +38,34 @@ def train(
         int | None, Option(metavar="N", help="The deepest layer to read. `probe` names one.")
     ] = None,
     adapt: Annotated[
-        str, _tuning("What trains beside the head.", metavar="|".join(defaults.ADAPTATIONS))
+        str, Option(help="What trains beside the head.", metavar="|".join(defaults.ADAPTATIONS))
     ] = "frozen",
-    rank: Annotated[int | None, _tuning("LoRA's rank.", f"{defaults.LORA_RANK}")] = None,
-    alpha: Annotated[float | None, _tuning("LoRA's scale.", "twice the rank")] = None,
+    rank: Annotated[
+        int | None, Option(help="LoRA's rank.", show_default=f"{defaults.LORA_RANK}")
+    ] = None,
+    alpha: Annotated[
+        float | None, Option(help="LoRA's scale.", show_default="twice the rank")
+    ] = None,
     target_modules: Annotated[
         list[str] | None,
-        _tuning("LoRA's matrices, as in q_proj,v_proj or attention.", defaults.LORA_TARGETS),
+        Option(
+            help="LoRA's matrices, as in q_proj,v_proj or attention.",
+            show_default=defaults.LORA_TARGETS,
+        ),
     ] = None,
     prefix_length: Annotated[
-        int | None, _tuning("Keys and values in a prefix.", f"{defaults.PREFIX_LENGTH}")
+        int | None,
+        Option(help="Keys and values in a prefix.", show_default=f"{defaults.PREFIX_LENGTH}"),
     ] = None,
-    epochs: Annotated[int | None, _tuning("Of tuning, or else of the head.")] = None,
-    learning_rate: Annotated[float | None, _tuning("Of tuning, or else of the head.")] = None,
-    resume: Annotated[bool, _tuning("Go on from DIR.checkpoint, after a kill.")] = False,
+    epochs: Annotated[int | None, Option(help="Of tuning, or else of the head.")] = None,
+    learning_rate: Annotated[float | None, Option(help="Of tuning, or else of the head.")] = None,
+    resume: Annotated[bool, Option(help="Go on from DIR.checkpoint, after a kill.")] = False,
     device: options.Device = "auto",
     dtype: options.Dtype = "auto",
     json: options.Json = False,
     **reading: Any,
 ) -> None:
-    """Train a tagger, or a classifier or regressor of texts, on labelled data."""
+    """Train a tagger, or a classifier or regressor of texts."""
     started = time.monotonic()
     check_destination(out, TAGGER)
     list_files([data, *filter(None, [dev])])
