@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from bothways.errors import BothwaysError
@@ -59,10 +60,11 @@ class Stack:
     def hidden_states(self, ids: Tensor, layers: Sequence[int]) -> list[Tensor]:
         """transformers' `hidden_states[layer]` for each of `layers`, running no deeper block."""
         states: dict[int, Tensor] = {}
-        # oneDNN compiles kernels for each new shape, so only a few lengths may occur.
         tokens = ids.shape[1]
-        spare = max(min(-tokens % (4 if tokens < 64 else 16), self.context - tokens), 0)
-        ids = nn.functional.pad(ids, (0, spare), value=PADDING)
+        # In bfloat16, oneDNN compiles kernels for each new shape, so only a few lengths may occur.
+        if self.hardware.dtype == torch.bfloat16:
+            spare = max(min(-tokens % (4 if tokens < 64 else 16), self.context - tokens), 0)
+            ids = nn.functional.pad(ids, (0, spare), value=PADDING)
         request = _REQUEST.set((layers, states))
         # Trained weights are kept in float32, whatever precision they multiply at.
         precision: AbstractContextManager[Any] = (

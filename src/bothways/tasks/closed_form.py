@@ -14,7 +14,7 @@ from bothways.tasks.store import Features, FeatureStore, Stored
 _STANDARDISING_SENTENCES = 400
 _SHAPE_WEIGHT = 3.0
 _VOTING_SENTENCES = 5000
-_READ_TOGETHER = 64
+_READ_TOGETHER = 16
 _RIDGE = 0.5
 
 
@@ -49,6 +49,7 @@ def fit_votes(
     means: list[Tensor] = []
     numbers: list[int] = []
     sample = _sample([one for one in sentences if one.sentence.spans], _VOTING_SENTENCES)
+    sample.sort(key=len)  # An LM that is being tuned reads them anew, and padding costs it time.
     for start in range(0, len(sample), _READ_TOGETHER):
         batch = sample[start : start + _READ_TOGETHER]
         for stored, rows in zip(batch, store.read(batch).split([*map(len, batch)]), strict=True):

@@ -18,6 +18,7 @@ from bothways.tasks.recipes import Schedule
 from bothways.tasks.store import Features, LiveFeatures, Stored
 
 _BATCHES_SORTED_TOGETHER = 4
+_FEWEST_SORTED_TOGETHER = 32
 _TUNED_WORDS_AT_ONCE = 1024
 
 
@@ -96,7 +97,7 @@ def _batches(
 ) -> list[list[Stored]]:
     order, size = shuffler.sample(sentences, len(sentences)), schedule.batch_sentences
     if schedule.like_lengths:  # Less padding, in batches that still change from epoch to epoch.
-        pool = size * _BATCHES_SORTED_TOGETHER
+        pool = size * max(_BATCHES_SORTED_TOGETHER, _FEWEST_SORTED_TOGETHER // size)
         pools = (sorted(order[i : i + pool], key=len) for i in range(0, len(order), pool))
         order = [stored for sentences in pools for stored in sentences]
     batches = [order[start : start + size] for start in range(0, len(order), size)]
