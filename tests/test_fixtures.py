@@ -23,7 +23,9 @@ def expected(version):
     return json.loads((version / "expected.json").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["spans", "words", "paper", "prefix", "lora", "full"])
+@pytest.mark.parametrize(
+    "name", ["spans", "words", "paper", "prefix", "lora", "full", "bidirectional"]
+)
 def test_an_old_tagger_gives_its_old_spans(version, expected, name):
     spans = bothways.load(version / name, **ON_CPU).predict(expected["text"]).spans
     old = expected["taggers"][name]

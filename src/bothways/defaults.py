@@ -8,6 +8,7 @@ BIAS_MIN_COUNT = 5
 BIAS_SAMPLE = 60_000
 BIAS_WINDOW = 128
 ADAPTATIONS = ("frozen", "prefix", "lora", "full")
+ATTENTIONS = ("auto", "causal", "bidirectional")
 LORA_RANK = 16
 LORA_TARGETS = "all-linear"
 PREFIX_LENGTH = 16

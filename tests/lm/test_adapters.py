@@ -19,6 +19,7 @@ EVERY_MODEL = pytest.mark.parametrize("architecture", [*toys.ARCHITECTURES, *toy
 def adapted(make_model):
     def load(architecture, kind=None, depth=3, **options):
         backbone = load_backbone(locate(str(make_model(architecture))), FLOAT32)
+        options = {"attention": "causal"} | options
         return backbone.adapted(Adaptation.of_options(kind, **options), depth) if kind else backbone
 
     return load
@@ -85,6 +86,46 @@ def test_a_gradient_reaches_all_that_is_counted(adapted, architecture, kind):
     assert all(parameter.grad is not None for parameter in backbone.trained.values())
 
 
+@pytest.mark.parametrize("architecture", toys.ARCHITECTURES)
+@pytest.mark.parametrize("kind", ["prefix", "lora", "full"])
+def test_a_lifted_mask_equals_transformers_own_in_the_first_layer(
+    adapted, make_model, monkeypatch, architecture, kind
+):
+    """Deeper layers differ, because transformers lets the start token see the others too."""
+    monkeypatch.setattr(prefix, "_HANDICAP", -torch.inf)
+    lifted = adapted(architecture, kind, attention="bidirectional").model
+    module = transformers.AutoModel.from_pretrained(
+        make_model(architecture), attn_implementation="eager"
+    )
+    module.config.is_causal = False
+    for ids, states in zip(IDS, lifted.hidden_states(IDS, [1])[0], strict=True):
+        real = ids[None, ids != PADDING]
+        truth = module(real, output_hidden_states=True).hidden_states[1][0]
+        torch.testing.assert_close(states[1 : len(truth)], truth[1:], atol=1e-4, rtol=1e-4)
+
+
+def test_a_lifted_mask_leaves_the_start_token_as_it_was(adapted):
+    lifted, causal = top(adapted("llama", "lora", attention="auto")), top(adapted("llama"))
+    torch.testing.assert_close(lifted[0], causal[0], atol=1e-4, rtol=1e-4)
+    assert not torch.allclose(lifted[1], causal[1], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "sizes"),
+    [
+        ("bloom", {"n_layer": 4, "n_head": 4}),  # Takes its positions from the mask.
+        ("gpt_neo", {"num_layers": 4, "attention_types": [[["global"], 4]]}),  # Adds its own.
+    ],
+)
+def test_a_mask_that_cannot_be_lifted_stays(adapted, monkeypatch, architecture, sizes):
+    monkeypatch.setitem(toys.ARCHITECTURES, architecture, {"hidden_size": 32, **sizes})
+    tuned = adapted(architecture, "lora", attention="auto")
+    assert tuned.adaptation.attention == "causal"
+    torch.testing.assert_close(top(tuned), top(adapted(architecture)), atol=1e-4, rtol=1e-4)
+    with pytest.raises(BothwaysError, match="cannot be lifted"):
+        adapted(architecture, "lora", attention="bidirectional")
+
+
 def test_a_prefix_counts_against_the_positions(adapted):
     assert adapted("gpt2", "prefix", prefix_length=10).model.context == 64 - 10
 
@@ -97,6 +138,8 @@ def test_a_prefix_counts_against_the_positions(adapted):
         ("prefix", {"rank": 4}, "need --adapt lora"),
         ("full", {"prefix_length": 4}, "needs --adapt prefix"),
         ("prefix", {"prefix_length": 33}, "at most 32"),
+        ("frozen", {"attention": "bidirectional"}, "--attention needs --adapt"),
+        ("lora", {"attention": "both"}, "--attention must be one of"),
         ("qlora", {}, "--adapt must be one of"),
     ],
 )

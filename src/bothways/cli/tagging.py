@@ -57,6 +57,13 @@ def train(
         int | None,
         Option(help="Keys and values in a prefix.", show_default=f"{defaults.PREFIX_LENGTH}"),
     ] = None,
+    attention: Annotated[
+        str,
+        Option(
+            help="Whether a tuned decoder's tokens see those after them.",
+            metavar="|".join(defaults.ATTENTIONS),
+        ),
+    ] = "auto",
     epochs: Annotated[int | None, Option(help="Of tuning, or else of the head.")] = None,
     learning_rate: Annotated[float | None, Option(help="Of tuning, or else of the head.")] = None,
     resume: Annotated[bool, Option(help="Go on from DIR.checkpoint, after a kill.")] = False,
@@ -85,6 +92,7 @@ def train(
             alpha=alpha,
             target_modules=",".join(target_modules) if target_modules else None,
             prefix_length=prefix_length,
+            attention=attention,
             epochs=epochs,
             learning_rate=learning_rate,
             checkpoint=f"{out.resolve()}.checkpoint",

@@ -18,13 +18,17 @@ _GREATEST_RANK = 4096
 
 @dataclass(frozen=True)
 class Adaptation:
-    """`rank`, `alpha` and `target_modules` are LoRA's, and `prefix_length` is the prefix's."""
+    """`rank`, `alpha` and `target_modules` are LoRA's, and `prefix_length` is the prefix's.
+
+    `attention` is a decoder's. A saved adapter that does not name it is causal.
+    """
 
     kind: str
     rank: int = defaults.LORA_RANK
     alpha: float = 2.0 * defaults.LORA_RANK
     target_modules: Sequence[str] = ()
     prefix_length: int = defaults.PREFIX_LENGTH
+    attention: str = "causal"
 
     @classmethod
     def of_options(
@@ -34,9 +38,13 @@ class Adaptation:
         alpha: float | None = None,
         target_modules: str | Sequence[str] | None = None,
         prefix_length: int | None = None,
+        attention: str = "auto",
     ) -> "Adaptation | None":
         """None for `frozen`. An option that would do nothing is refused."""
         require_choice("--adapt", adapt, defaults.ADAPTATIONS)
+        require_choice("--attention", attention, defaults.ATTENTIONS)
+        if adapt == "frozen" and attention != "auto":
+            raise BothwaysError("--attention needs --adapt prefix, lora or full.")
         if adapt != "lora" and (rank, alpha, target_modules) != (None, None, None):
             raise BothwaysError("--rank, --alpha and --target-modules need --adapt lora.")
         if adapt != "prefix" and prefix_length is not None:
@@ -50,7 +58,7 @@ class Adaptation:
             )
         names = target_modules.split(",") if isinstance(target_modules, str) else target_modules
         targets = tuple(name.strip() for name in names or [defaults.LORA_TARGETS])
-        return None if adapt == "frozen" else cls(adapt, rank, alpha, targets, length)
+        return None if adapt == "frozen" else cls(adapt, rank, alpha, targets, length, attention)
 
 
 def adapt(stack: Stack, adaptation: Adaptation, depth: int) -> None:
@@ -96,7 +104,10 @@ def _add_lora(stack: Stack, adaptation: Adaptation, depth: int) -> None:
         target_modules=chosen,
         fan_in_fan_out=isinstance(matrices[chosen[0]], Conv1D),
     )
-    peft.inject_adapter_in_model(config, stack.module)
+    try:
+        peft.inject_adapter_in_model(config, stack.module)
+    except ValueError as error:
+        raise BothwaysError(f"{error} Choose other --target-modules.") from error
     stack.module.eval()
 
 

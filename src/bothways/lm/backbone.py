@@ -46,7 +46,14 @@ class Backbone:
         model = _general(self.source, exact, self.subwords, self.is_encoder)
         adapt(model, adaptation, depth)
         model.hardware = self.hardware
-        return replace(self, model=model, adaptation=adaptation)
+        wanted = adaptation.attention
+        lifted = wanted != "causal" and isinstance(model, Decoder) and model.lift_causal_mask(depth)
+        if wanted == "bidirectional" and not (lifted or self.is_encoder):
+            raise BothwaysError(
+                f"The causal mask of {self.source.id} cannot be lifted. Use --attention causal."
+            )
+        attention = "bidirectional" if lifted or self.is_encoder else "causal"
+        return replace(self, model=model, adaptation=replace(adaptation, attention=attention))
 
 
 _in_use: WeakValueDictionary[object, Backbone] = WeakValueDictionary()

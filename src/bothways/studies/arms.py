@@ -78,7 +78,8 @@ class Bench:
         features = self._featurizer(arm)
         weights = features.context and features.context.reader((), features.backbone.subwords.frame)
         context = None if arm.backward == "echo" else weights and weights.weights
-        run = fingerprint([], self._data, features.backbone.source, context, arm, seed)
+        how = Adaptation.of_options(arm.adapt)
+        run = fingerprint([], self._data, features.backbone.source, context, arm, how, seed)
         path = self._folder / f"{run[:24]}.json"
         if not path.exists():
             progress("Starting", 0.0)

@@ -57,6 +57,7 @@ def train(
     alpha: float | None = None,
     target_modules: str | Sequence[str] | None = None,
     prefix_length: int | None = None,
+    attention: str = "auto",
     epochs: int | None = None,
     learning_rate: float | None = None,
     checkpoint: PathLike | None = None,
@@ -78,7 +79,9 @@ def train(
         recipe=recipe,
         shots=shots,
         seed=seed,
-        adaptation=Adaptation.of_options(adapt, rank, alpha, target_modules, prefix_length),
+        adaptation=Adaptation.of_options(
+            adapt, rank, alpha, target_modules, prefix_length, attention
+        ),
         epochs=epochs,
         learning_rate=learning_rate,
     )
