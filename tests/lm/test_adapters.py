@@ -19,7 +19,7 @@ EVERY_MODEL = pytest.mark.parametrize("architecture", [*toys.ARCHITECTURES, *toy
 def adapted(make_model):
     def load(architecture, kind=None, depth=3, **options):
         backbone = load_backbone(locate(str(make_model(architecture))), FLOAT32)
-        options = {"attention": "causal"} | options
+        options = {"attention": "auto" if backbone.is_encoder else "causal"} | options
         return backbone.adapted(Adaptation.of_options(kind, **options), depth) if kind else backbone
 
     return load
@@ -124,6 +124,11 @@ def test_a_mask_that_cannot_be_lifted_stays(adapted, monkeypatch, architecture, 
     torch.testing.assert_close(top(tuned), top(adapted(architecture)), atol=1e-4, rtol=1e-4)
     with pytest.raises(BothwaysError, match="cannot be lifted"):
         adapted(architecture, "lora", attention="bidirectional")
+
+
+def test_an_encoder_is_never_made_causal(adapted):
+    with pytest.raises(BothwaysError, match="is an encoder"):
+        adapted("bert", "lora", attention="causal")
 
 
 def test_a_prefix_counts_against_the_positions(adapted):

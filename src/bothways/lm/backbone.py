@@ -40,13 +40,17 @@ class Backbone:
 
     def adapted(self, adaptation: Adaptation, depth: int) -> "Backbone":
         """A copy of its own, whose first `depth` layers can be tuned."""
+        wanted = adaptation.attention
+        if wanted == "causal" and self.is_encoder:
+            raise BothwaysError(
+                f"{self.source.id} is an encoder, which reads both ways. Leave out --attention."
+            )
         exact = self.hardware
         if adaptation.kind == "full":  # Rounding would take more than tuning gives.
             exact = replace(exact, dtype=torch.float32)
         model = _general(self.source, exact, self.subwords, self.is_encoder)
         adapt(model, adaptation, depth)
         model.hardware = self.hardware
-        wanted = adaptation.attention
         lifted = wanted != "causal" and isinstance(model, Decoder) and model.lift_causal_mask(depth)
         if wanted == "bidirectional" and not (lifted or self.is_encoder):
             raise BothwaysError(
