@@ -49,8 +49,7 @@ def splits(data: Path, name: str) -> dict[str, Dataset]:
 def compared(work: Workspace, part: str, **arms: Any) -> Results | None:
     """What `compare` finds on the corpus that `part` ends with. Parts on one corpus share runs."""
     name = part.split("-")[-1]
-    seeds = 3 if name == "ai" else 1
-    options = {"models": MODELS, "seeds": seeds, "minutes": _NO_BUDGET, **splits(work.data, name)}
+    options = {"models": MODELS, "seeds": 1, "minutes": _NO_BUDGET, **splits(work.data, name)}
     out = work.folder / f"scores-{name}"
     return work.result(part, partial(bothways.compare, out=out, **options | arms))
 
