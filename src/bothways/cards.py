@@ -28,6 +28,8 @@ def tagger_card(saved: Manifest) -> str:
     pairs = " pair" * (saved["texts"] == 2)
     context = saved["context"] and saved["context"]["kind"]
     right = {None: "none", "echo": "echo"}.get(context, "a backward LM")
+    tuned = saved.get("adaptation")
+    attention = f", with {tuned.get('attention', 'causal')} attention" if tuned else ""
     return _card(
         saved,
         "text-classification" if saved["texts"] else "token-classification",
@@ -39,7 +41,7 @@ def tagger_card(saved: Manifest) -> str:
         {
             "labels": ", ".join(map(_code, saved["labels"])) or "none",
             "right context": right,
-            "adaptation": training.get("adapt", "frozen"),
+            "adaptation": training.get("adapt", "frozen") + attention,
             "training examples": f"{training['sentences']:,}",
         },
         _scores(training, task),

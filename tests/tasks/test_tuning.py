@@ -79,6 +79,12 @@ def test_tuning_moves_the_adapter(train, adapt):
     assert not any(torch.allclose(*pair) for pair in pairs)
 
 
+@pytest.mark.parametrize(("asked", "used"), [("auto", "bidirectional"), ("causal", "causal")])
+def test_the_card_names_the_attention_that_was_used(train, tmp_path, asked, used):
+    train(attention=asked).save(tmp_path)
+    assert f"lora, with {used} attention" in (tmp_path / "README.md").read_text()
+
+
 def test_a_prefix_leaves_room_for_a_text_that_fills_many_windows(train, make_model):
     words = ["so"] * 200 + ["Noor"]
     data = [(words, ["O"] * 200 + ["B-PER"])]

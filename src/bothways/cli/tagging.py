@@ -60,7 +60,7 @@ def train(
     attention: Annotated[
         str,
         Option(
-            help="Whether a tuned decoder's tokens see those after them.",
+            help="Whether a tuned decoder's tokens see those after them. auto: if it allows.",
             metavar="|".join(defaults.ATTENTIONS),
         ),
     ] = "auto",
